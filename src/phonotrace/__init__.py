@@ -1,0 +1,25 @@
+"""Exemplar-based speech recognition."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that planning a run and `--help` import nothing numerical.
+_EXPORTS = {
+    "FrontEnd": "features.frontend",
+    "InputError": "errors",
+    "Minerva2": "models.episodic.minerva2",
+    "WordHMM": "models.hmm.word",
+    "load": "persistence",
+    "save": "persistence",
+}
+__all__ = sorted(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

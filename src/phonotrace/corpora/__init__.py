@@ -1,0 +1,1 @@
+"""Corpora as one table of utterances."""

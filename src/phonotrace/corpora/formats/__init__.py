@@ -1,0 +1,1 @@
+"""One recipe a corpus format: `read(config, root)` yields its utterances."""

@@ -1,0 +1,22 @@
+"""MOCHA-TIMIT: `SPEAKER_NNN.{wav,lab,ema}`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from phonotrace.corpora import annotations
+from phonotrace.corpora.files import Tree, parse_name
+from phonotrace.corpora.settings import CorpusSettings
+from phonotrace.corpora.utterance import Utterance
+
+
+def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
+    tree = Tree(source)
+    for utterance in tree.recordings((".ema", ".lab")):
+        with utterance.recording_failure():
+            name = parse_name(utterance, source, r"(.+)_(\d+)", "fsew0_001.wav")
+            utterance.speaker, utterance.columns["sentence"] = name[1].lower(), name[2]
+            utterance.articulators = tree.find(utterance.id, (".ema",))
+            annotations.attach(
+                utterance, annotations.read_labels(tree.companion(utterance, (".lab",)), 1)
+            )
+        yield utterance

@@ -1,0 +1,85 @@
+"""Checking utterances against their audio."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from phonotrace.corpora import audio
+from phonotrace.corpora.settings import CorpusSettings
+from phonotrace.corpora.tracks import read_track
+from phonotrace.corpora.utterance import Utterance
+from phonotrace.errors import InputError
+
+# Rounded times often end just past the audio.
+CLAMPED_SECONDS = 0.05
+Mapper = Callable[[Callable[[str], Any], list[str]], Iterable[Any]]
+
+
+class Inspection:
+    """Fails the utterances whose audio is unusable, and gives the rest a rate and duration."""
+
+    def __init__(self, utterances: list[Utterance], root: Path) -> None:
+        self.by_path: dict[str, list[Utterance]] = {}
+        self.root = root
+        for each in utterances:
+            if each.ok and each.path:
+                self.by_path.setdefault(posixpath.join(root, each.path), []).append(each)
+        self.recordings: dict[str, audio.Recording] = {}
+        self.levels: dict[str, audio.Levels] = {}
+
+    def read_headers(self) -> None:
+        for path, utterances in self.by_path.items():
+            if recording := self._attempt(audio.describe, path):
+                self.recordings[path] = recording
+                for each in utterances:
+                    _fit(each, recording, path)
+
+    def decode(self, paths: list[str], spread: Mapper = map) -> None:
+        for path, levels in zip(
+            paths, spread(lambda path: self._attempt(audio.scan, path), paths), strict=True
+        ):
+            if levels:
+                self.levels[path] = levels
+            for each in self.by_path[path]:
+                if levels and levels.channels_differ and not each.channel:
+                    count = self.recordings[path].channels
+                    each.fail(
+                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to {count}) under `corpus`"
+                    )
+
+    def read_tracks(self, settings: CorpusSettings) -> None:
+        tracks: dict[str, list[Utterance]] = {}
+        for utterances in self.by_path.values():
+            for each in filter(lambda each: each.articulators, utterances):
+                tracks.setdefault(each.articulators, []).append(each)
+        for path, utterances in tracks.items():
+            try:
+                read_track(self.root / path, settings.sensors)
+            except InputError as error:
+                for each in utterances:
+                    each.fail(str(error))
+
+    def _attempt(self, read: Callable[[str], Any], path: str) -> Any:
+        try:
+            return read(path)
+        except InputError as error:
+            for each in self.by_path[path]:
+                each.fail(str(error))
+            return None
+
+
+def _fit(utterance: Utterance, recording: audio.Recording, path: str) -> None:
+    utterance.rate, utterance.duration = recording.rate, recording.duration
+    start, end = utterance.span
+    lasts = f"but the audio lasts {recording.duration:.3f} s"
+    if recording.channels > 1 and (utterance.channel or 1) > recording.channels:
+        utterance.fail(f"{path}: it has no channel {utterance.channel}; channels count from 1")
+    elif start >= recording.duration or end > recording.duration + CLAMPED_SECONDS:
+        utterance.fail(
+            f"{path}: a segment runs from {start:g} to {end:g} s, {lasts}; give times in seconds"
+        )
+    elif utterance.phones and utterance.phones[-1].start > recording.duration + 2:
+        utterance.fail(f"{path}: its labels run to {utterance.phones[-1].end:g} s, {lasts}")
+    elif utterance.end is not None:
+        utterance.end = min(end, recording.duration)

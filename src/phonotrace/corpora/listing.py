@@ -1,0 +1,127 @@
+"""A corpus as one list of utterances, read without opening its audio."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from phonotrace.corpora import annotations
+from phonotrace.corpora.files import without_suffix
+from phonotrace.corpora.settings import CorpusSettings
+from phonotrace.corpora.utterance import EXCLUDED, FAILED, Utterance, matching
+from phonotrace.errors import InputError, suggest
+from phonotrace.resources import locate
+
+MAX_UTTERANCES = 2_000_000
+_LICENSED = {"ti46", "timit", "mocha", "xrmb"}
+
+
+@dataclass
+class Listing:
+    settings: CorpusSettings
+    root: Path  # what the utterances' paths are relative to
+    name: str
+    utterances: list[Utterance]
+
+    def description(self) -> dict[str, object]:
+        """What outputs say of the corpus."""
+        settings = self.settings
+        return {
+            "name": self.name,
+            "format": settings.format,
+            "synthetic": settings.synthetic or "simulated" in self.name,
+            "licensed": settings.format in _LICENSED
+            if settings.licensed is None
+            else settings.licensed,
+        }
+
+
+def list_corpus(settings: CorpusSettings) -> Listing:
+    """Every input becomes an utterance: `ok`, or else `failed` or `excluded` with a reason."""
+    recipe = import_module(f"phonotrace.corpora.formats.{settings.format}")
+    source = locate(settings.path) if settings.path else recipe.download()
+    if not source.exists():
+        near = [each.name for each in source.parent.iterdir()] if source.parent.is_dir() else []
+        hint = suggest(source.name, near) if near else "paths are relative to the working directory"
+        raise InputError(f"{source.absolute()}: there is no such corpus; {hint}")
+    utterances = []
+    for utterance in recipe.read(settings, source):
+        utterances.append(utterance)
+        if len(utterances) > MAX_UTTERANCES:
+            raise InputError(
+                f"{source}: more than {MAX_UTTERANCES:,} utterances; divide the corpus"
+            )
+    if not utterances:
+        raise InputError(
+            f"{source}: nothing here is in the `{settings.format}` format; check `path` and `format`"
+        )
+    root = source if source.is_dir() else source.parent
+    if settings.pattern:
+        _read_names(utterances, settings.pattern, root)
+    _number_repeats(utterances)
+    _apply_selection(utterances, settings)
+    for each in utterances:
+        each.channel = each.channel or settings.channel
+        each.speaker = each.speaker or (each.id if each.ok else "")
+    for extra, timing in ((settings.annotations, "reference"), (settings.corrections, "corrected")):
+        if extra:
+            annotations.attach_from(locate(extra), utterances, timing)
+    return Listing(settings, root, settings.name or source.resolve().stem, utterances)
+
+
+def stop_on_failures(utterances: list[Utterance], name: str, on_error: str) -> None:
+    """Raise one error that lists every problem, unless told to skip them and something is left."""
+    reasons = Counter(each.reason for each in utterances if each.status == FAILED)
+    if reasons and (on_error == "stop" or not any(each.ok for each in utterances)):
+        raise InputError(
+            "\n  ".join(
+                [
+                    f"{reasons.total()} of the {len(utterances)} inputs in {name} cannot be used:",
+                    *reasons,
+                ]
+            )
+            + "\nMend them, or set `on_error: skip` under `corpus` to carry on without them."
+        )
+    if not any(each.ok for each in utterances):
+        raise InputError(f"{name}: `include` and `exclude` leave no utterance")
+
+
+def _read_names(utterances: list[Utterance], pattern: str, root: Path) -> None:
+    parts = re.split(r"\{([^{}]+)\}", pattern)
+    expression = "(?:.*/)?" + "([^/]+?)".join(re.escape(literal) for literal in parts[::2])
+    for each in filter(lambda each: each.ok, utterances):
+        match = re.fullmatch(expression, without_suffix(each.path)[0], re.IGNORECASE)
+        if not match:
+            each.fail(f"{root / each.path}: the name does not fit the pattern {pattern}")
+        for name, value in zip(parts[1::2], match.groups() if match else (), strict=False):
+            if name in ("speaker", "label", "text"):
+                setattr(each, name, value)
+            else:
+                each.columns[name] = value
+
+
+def _number_repeats(utterances: list[Utterance]) -> None:
+    seen: Counter[str] = Counter()
+    for each in utterances:
+        while seen[each.id]:
+            seen[each.id] += 1
+            each.id = f"{each.id}#{seen[each.id]}"
+        seen[each.id] += 1
+
+
+def _apply_selection(utterances: list[Utterance], settings: CorpusSettings) -> None:
+    for keep, selection in ((True, settings.include), (False, settings.exclude)):
+        for name, values in (selection or {}).items():
+            for each, match in zip(
+                utterances, matching(utterances, name, values, all_exist=keep), strict=True
+            ):
+                # A failure whose column is unknown may be one of the wanted, so it stays a failure.
+                known = each.ok or any(
+                    k.casefold() == name.casefold() and v for k, v in each.cells().items()
+                )
+                if match != keep and known:
+                    each.status, each.reason = (
+                        EXCLUDED,
+                        f"{'include' if keep else 'exclude'}: {name}",
+                    )

@@ -1,0 +1,174 @@
+"""Dividing utterances into folds of training and test tokens."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from phonotrace.corpora.settings import SplitSettings, TrainSettings
+from phonotrace.corpora.utterance import Utterance, column, selected
+from phonotrace.errors import InputError
+
+MAX_FOLDS = 200
+# Values of `Utterance.held_out_in` that name no fold.
+TRAIN_ONLY, UNUSED = "\0train", "\0unused"
+_GIVEN = {"train": TRAIN_ONLY, "training": TRAIN_ONLY, "test": "test", "testing": "test"}
+_GIVEN |= dict.fromkeys(("dev", "val", "valid", "validation", "development", "unused"), UNUSED)
+
+
+@dataclass
+class Fold:
+    name: str
+    train: list[int]
+    test: list[int]
+
+
+def resolved(settings: SplitSettings, utterances: Sequence[Utterance]) -> SplitSettings:
+    """With no method chosen: the given sets, else speakers in up to ten folds, else five folds."""
+    if settings.given or settings.by or settings.folds or settings.test:
+        return settings
+    if any("split" in each.columns for each in utterances):
+        return replace(settings, given=True)
+    speakers = len({each.speaker for each in utterances})
+    if speakers > 1:
+        return replace(settings, by="speaker", folds=10 if speakers > 10 else None)
+    return replace(settings, folds=5)
+
+
+def assign(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) -> list[str]:
+    """The fold that tests each utterance, or TRAIN_ONLY or UNUSED."""
+    if settings.given:
+        if not any("split" in each.columns for each in utterances):
+            raise InputError(
+                "split: this corpus has no given sets; add a `split` column, or use {by: speaker}"
+            )
+        names = [name.lower() for name in column(utterances, "split")]
+        if unknown := set(names) - _GIVEN.keys():
+            raise InputError(
+                f"split: the `split` column holds '{min(unknown)}'; use train, test or dev"
+            )
+        return [_GIVEN[name] for name in names]
+    if settings.test:
+        return ["test" if match else TRAIN_ONLY for match in selected(utterances, settings.test)]
+    values = column(utterances, settings.by or "utterance")
+    if "" in values:
+        raise InputError(
+            f"split: {utterances[values.index('')].id} has no {settings.by}; fill it in"
+        )
+    distinct = sorted(set(values))
+    if len(distinct) < (settings.folds or 2):
+        raise InputError(
+            f"split: {settings.by or 'utterance'} has only {len(distinct)} values; use fewer `folds` or another column"
+        )
+    if not settings.folds:
+        return values
+    # Dealing label by label spreads each over the folds when a value has just one.
+    label_of = dict(zip(values, (each.label for each in utterances), strict=True))
+    random.Random(seed).shuffle(distinct)
+    distinct.sort(key=label_of.__getitem__)
+    fold_of = {value: str(place % settings.folds + 1) for place, value in enumerate(distinct)}
+    return [fold_of[value] for value in values]
+
+
+def make_folds(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) -> list[Fold]:
+    """Folds of indices into `utterances`, each of which already has its `held_out_in`."""
+    train = settings.train or TrainSettings()
+    allowed = selected(utterances, train.include)
+    trainable = [
+        i for i, each in enumerate(utterances) if allowed[i] and each.held_out_in != UNUSED
+    ]
+    tested = [
+        i for i, each in enumerate(utterances) if each.held_out_in not in (TRAIN_ONLY, UNUSED)
+    ]
+    if not tested:
+        raise InputError("split: there is nothing to test; no utterance is in the test set")
+    if settings.test_tokens:
+        ranks = _ranks(utterances, tested, seed)
+        tested = sorted(sorted(tested, key=ranks.__getitem__)[: settings.test_tokens])
+    groups = (
+        column(utterances, settings.hold_out)
+        if settings.hold_out
+        else [str(each.held_out_in) for each in utterances]
+    )
+    names = sorted(
+        {groups[i] for i in tested}, key=lambda name: (len(name) if name.isdigit() else 0, name)
+    )
+    if len(names) > MAX_FOLDS:
+        raise InputError(
+            f"split: {len(names)} folds is past the limit of {MAX_FOLDS}; set `folds: 10`"
+        )
+    folds = []
+    for name in names:
+        rest = [i for i in trainable if groups[i] != name]
+        if settings.hold_out:
+            rest = [i for i in rest if utterances[i].held_out_in == TRAIN_ONLY]
+        if train.per_label != "all":
+            ranks = _ranks(utterances, rest, seed)
+            rest = [i for i in rest if ranks[i][0] < train.per_label]
+        folds.append(Fold(name, rest, [i for i in tested if groups[i] == name]))
+    return folds
+
+
+def _ranks(
+    utterances: Sequence[Utterance], among: Iterable[int], seed: int
+) -> dict[int, tuple[int, float]]:
+    """Each token's seeded place within its label, speakers taking turns, and a tie-breaker."""
+    rng = random.Random(seed)
+    lots = {i: rng.random() for i in among}
+    taken: Counter[object] = Counter()
+
+    def next_place(group: object) -> int:
+        taken[group] += 1
+        return taken[group] - 1
+
+    turn = {
+        i: next_place((utterances[i].label, utterances[i].speaker))
+        for i in sorted(lots, key=lots.__getitem__)
+    }
+    return {
+        i: (next_place(utterances[i].label), lots[i]) for i in sorted(turn, key=turn.__getitem__)
+    }
+
+
+def remove_leaks(utterances: Sequence[Utterance], folds: list[Fold]) -> set[int]:
+    """Take out of each fold's training any copy of audio that it tests, and return those."""
+    removed = set()
+    for fold in folds:
+        tested: dict[tuple[str, int], list[Utterance]] = {}
+        for each in (utterances[i] for i in fold.test):
+            tested.setdefault((each.digest, each.channel or 1), []).append(each)
+
+        leaks = {
+            i
+            for i in fold.train
+            if (own := utterances[i]).digest
+            and any(
+                _same_stretch(own, other)
+                for other in tested.get((own.digest, own.channel or 1), ())
+            )
+        }
+        fold.train = [i for i in fold.train if i not in leaks]
+        removed |= leaks
+        if not fold.train:
+            cause = (
+                "every training token is a copy of a test token"
+                if leaks
+                else "there is nothing to train on"
+            )
+            raise InputError(f"split: in the fold '{fold.name}' {cause}; choose another split")
+    return removed
+
+
+def _same_stretch(one: Utterance, other: Utterance) -> bool:
+    (a, b), (c, d) = one.span, other.span
+    return min(b, d) - max(a, c) >= 0.8 * max(b - a, d - c)
+
+
+def untrained_labels(utterances: Sequence[Utterance], folds: list[Fold]) -> list[str]:
+    """The labels that some fold tests but never trains on."""
+    missing: set[str] = set()
+    for fold in folds:
+        missing |= {utterances[i].label for i in fold.test} - {
+            utterances[i].label for i in fold.train
+        }
+    return sorted(missing - {""})

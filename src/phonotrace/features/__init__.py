@@ -1,0 +1,1 @@
+"""Audio to frames, and the views of them that models compare."""

@@ -1,0 +1,1 @@
+"""Estimators on arrays, in scikit-learn's and hmmlearn's conventions."""

@@ -1,0 +1,178 @@
+"""A memory of traces, laid out for the echo kernel."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.models.episodic import kernel
+from phonotrace.numerics.lanes import LANES
+
+_PROBES_A_CALL = 512
+
+
+@dataclass(frozen=True)
+class Power:
+    """Equations 2.2 and 2.3: (1 − d / the probe's greatest d) ** sharpness."""
+
+    sharpness: float
+    law = kernel.POWER
+
+    def log(self, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return self.sharpness * np.log1p(-np.minimum(np.sqrt(squared) / reach, 1))
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """exp(−sharpness · d²)."""
+
+    sharpness: float
+    law = kernel.GAUSSIAN
+
+    def log(self, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        return -self.sharpness * squared
+
+
+Activation = Power | Gaussian
+
+
+class TraceMemory:
+    """Traces (trace, feature) with a class each, numbered from 0.
+
+    `weights` multiply activations; a trace of weight 0 is forgotten altogether. `groups` are
+    non-negative integers: a probe given `exclude=g` meets no trace of group g, in its sums or in
+    its greatest distance.
+    """
+
+    def __init__(
+        self,
+        traces: np.ndarray,
+        classes: np.ndarray,
+        n_classes: int,
+        *,
+        weights: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        weights = np.ones(len(traces)) if weights is None else np.asarray(weights, float)
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+            raise InputError("trace weights must be finite, not negative, and not all zero")
+        groups = np.zeros(len(traces)) if groups is None else np.asarray(groups)
+        kept = np.flatnonzero(weights)
+        self.size = len(traces)
+        self._order = kept[np.argsort(classes[kept], kind="stable")]
+        self._class_starts = np.searchsorted(classes[self._order], np.arange(n_classes + 1))
+        self._rows = np.arange(len(kept))
+        self._unit_weight = weights.max()
+        vectors = traces[self._order]
+        self._centre = vectors.mean(axis=0)
+        vectors -= self._centre
+        vectors = vectors.astype(np.float32, copy=False)
+        self._traces = kernel.Traces(
+            vectors,
+            np.einsum("ij,ij->i", vectors, vectors),
+            (weights[self._order] / self._unit_weight).astype(np.float32),
+            groups[self._order].astype(np.float32),
+        )
+
+    def log_class_sums(
+        self,
+        probes: np.ndarray,
+        activations: Sequence[Activation],
+        *,
+        exclude: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The log of each class's summed activation (activation, probe, class).
+
+        The activations share one law, and one computation of the distances.
+        """
+        law = activations[0].law
+        sharpnesses = np.array([each.sharpness for each in activations], float)
+        n_classes = len(self._class_starts) - 1
+        logs = np.empty((len(activations), len(probes), n_classes))
+        for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
+            count = span.stop - span.start
+            reach = self._reach(packed, law)
+            nearest, sums = kernel.class_sums(
+                self._traces, self._rows, self._class_starts, packed, reach, law, sharpnesses
+            )
+            nearest = nearest.reshape(n_classes, -1)[:, :count]
+            for log, activation, total in zip(logs, activations, sums, strict=True):
+                with np.errstate(divide="ignore"):
+                    relative = np.log(total.reshape(n_classes, -1)[:, :count])
+                log[span] = (self._log(activation, nearest, reach) + relative).T
+        return logs
+
+    def log_activations(
+        self, probes: np.ndarray, activation: Activation, *, exclude: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few probes' slice at a time, with their log activations (probe, trace)."""
+        log_weights = np.log(self._traces.weights)[:, None]
+        for span, packed in self._batches(probes, exclude, LANES):
+            logs = self._log(
+                activation, self._table(span, packed), self._reach(packed, activation.law)
+            )
+            yield span, self._in_given_order(logs + log_weights, -np.inf)
+
+    def squared_distances(
+        self, probes: np.ndarray, *, exclude: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few probes' slice at a time, with their squared distances (probe, trace)."""
+        for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
+            yield span, self._in_given_order(self._table(span, packed), kernel.FAR)
+
+    def _table(self, span: slice, packed: kernel.Probes) -> np.ndarray:
+        table = kernel.squared_distances(self._traces, self._rows, packed)
+        return table.reshape(len(table), -1)[:, : span.stop - span.start]
+
+    def _in_given_order(self, table: np.ndarray, forgotten: float | np.floating) -> np.ndarray:
+        full = np.full((self.size, table.shape[1]), forgotten, table.dtype)
+        full[self._order] = table
+        return full.T
+
+    def _log(self, activation: Activation, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        logs = activation.log(squared.astype(float), reach.ravel()[: squared.shape[1]])
+        return np.where(squared < kernel.FAR, logs + np.log(self._unit_weight), -np.inf)
+
+    @cached_property
+    def _outermost_first(self) -> np.ndarray:
+        return np.argsort(-self._traces.norms)
+
+    def _reach(self, packed: kernel.Probes, law: int) -> np.ndarray:
+        if law != kernel.POWER:
+            return packed.norms
+        # A probe equal to every trace has similarity 1 to each, not 0 / 0.
+        return np.maximum(kernel.farthest(self._traces, self._outermost_first, packed), 1e-18)
+
+    def _batches(
+        self, probes: np.ndarray, exclude: np.ndarray | None, size: int
+    ) -> Iterator[tuple[slice, kernel.Probes]]:
+        for start in range(0, len(probes), size):
+            span = slice(start, min(start + size, len(probes)))
+            # The last probe fills the spare lanes.
+            rows = np.minimum(
+                np.arange(start, span.stop + (start - span.stop) % LANES), span.stop - 1
+            )
+            centred = (probes[rows] - self._centre).astype(np.float32, copy=False)
+            blocks = centred.reshape(-1, LANES, centred.shape[1])
+            groups = np.full(len(rows), -1) if exclude is None else exclude[rows]
+            vectors = _cache_aligned((len(blocks), centred.shape[1], LANES))
+            np.multiply(blocks.transpose(0, 2, 1), -2, out=vectors)
+            yield (
+                span,
+                kernel.Probes(
+                    vectors,
+                    np.square(blocks).sum(axis=2),
+                    groups.astype(np.float32).reshape(-1, LANES),
+                    exclude is not None,
+                ),
+            )
+
+
+def _cache_aligned(shape: tuple[int, int, int]) -> np.ndarray:
+    size = shape[0] * shape[1] * shape[2]
+    room = np.empty(size + 16, np.float32)
+    skip = -(room.ctypes.data // 4) % 16
+    return room[skip : skip + size].reshape(shape)

@@ -1,0 +1,279 @@
+"""MINERVA2 as Moore & Maier adapt it to speech: equations 2.1 to 2.6."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.models import tuning
+from phonotrace.models.base import Estimator, one_each
+from phonotrace.models.episodic.memory import Power, TraceMemory
+from phonotrace.models.episodic.metric import Metric
+from phonotrace.models.episodic.settings import Minerva2Settings
+from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import log, logsumexp, softmax
+
+AUTO_POWERS = (3, 5, 8, 12, 18, 29, 42, 61, 90, 130, 200)
+_TUNING_FRAMES, _TUNING_GROUPS = 20_000, 1000
+_PROBES_A_TASK = 2048
+
+
+@dataclass(frozen=True)
+class Echo:
+    classes: np.ndarray  # (probe, class): the class block of equation 2.5
+    log_intensity: np.ndarray  # (probe): finite even where the intensity underflows
+    labels: np.ndarray  # what the columns of `classes` stand for
+    content: np.ndarray | None = None  # (probe, feature)
+
+    @property
+    def intensity(self) -> np.ndarray:
+        """Equation 2.4."""
+        return np.exp(self.log_intensity)
+
+
+@dataclass(kw_only=True, eq=False)
+class Minerva2(Minerva2Settings, Estimator):
+    """Every frame is a trace, and a sequence is a bag of frames.
+
+    A probe's missing features (NaN) are left out of its distances. A trace's are filled in from
+    the echo of the complete traces.
+
+    >>> model = Minerva2(power=3).fit([[0.0], [1.0], [4.0]], ["a", "a", "b"])
+    >>> model.echo([[2.0]]).intensity.tolist()
+    [0.125]
+    """
+
+    dimensions: ClassVar = {
+        "traces_": ("trace", "feature"),
+        "trace_classes_": ("trace",),
+        "trace_weights_": ("trace",),
+        "lengths_": ("episode",),
+    }
+
+    def fit(
+        self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None, weights: Any = None
+    ) -> Self:
+        """Store the frames. `weights`, one a sequence, multiply their traces' activations."""
+        frames, labels, lengths = self._start_fit(X, y, lengths)
+        self._store(frames, np.repeat(labels, lengths), lengths, _trace_weights(weights, lengths))
+        if self.power == "auto":
+            self.power_ = self._best_power(
+                tuning.inner_groups(labels, speakers, _TUNING_GROUPS), lengths
+            )
+        return self
+
+    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Store frames that have a label each."""
+        frames, labels, lengths = self._start_fit(X, y, lengths, per_frame=True)
+        self._store(frames, labels, lengths, np.ones(len(frames)))
+        if self.power == "auto":
+            groups = tuning.inner_groups(np.zeros_like(lengths), speakers, _TUNING_GROUPS)
+            self.power_ = self._best_power(np.repeat(groups, lengths), np.ones_like(labels))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, weights: Any = None) -> Self:
+        """Add traces, of old or new classes. The metric and an `auto` power stay as they are."""
+        if not hasattr(self, "classes_"):
+            return self.fit(X, y, lengths, weights=weights)
+        frames, lengths = self._probes(X, lengths)
+        labels, added = one_each(y, len(lengths), "y"), _trace_weights(weights, lengths)
+        frames, classes = self.fill_in(frames), np.union1d(self.classes_, labels)
+        self.trace_classes_ = np.r_[
+            np.searchsorted(classes, self.classes_)[self.trace_classes_],
+            np.repeat(np.searchsorted(classes, labels), lengths),
+        ]
+        self.classes_, self.traces_ = classes, np.concatenate([self.traces_, frames])
+        self.lengths_ = np.r_[self.lengths_, lengths]
+        return self._reweigh(np.r_[self.trace_weights_, added])
+
+    def forget(self, chance: float = 0.0, *, decay: float = 1.0) -> Self:
+        """Lose each trace with this `chance`, and multiply the others' weights by `decay`."""
+        if not (0 <= chance < 1 and decay > 0):
+            raise InputError("`chance` must be at least 0 and below 1, and `decay` above 0")
+        rng = np.random.default_rng([self.seed, np.count_nonzero(self.trace_weights_)])
+        return self._reweigh(
+            self.trace_weights_ * decay * (rng.random(len(self.traces_)) >= chance)
+        )
+
+    def echo(self, probes: Any, *, content: bool = False, of: Any = None) -> Echo:
+        """The echo of each probe (probe, feature).
+
+        `of` holds a value for each stored sequence, such as its talker, to be echoed in place of
+        the class.
+        """
+        frames, _ = self._probes(probes, None)
+        (echo,) = self.echo_sweep(frames, [self._power], of=of)
+        retrieved = (
+            self._content(self._refined(frames, self._power), self._power) if content else None
+        )
+        return Echo(echo.classes, echo.log_intensity, echo.labels, retrieved)
+
+    def echo_sweep(self, probes: Any, powers: Sequence[float], *, of: Any = None) -> list[Echo]:
+        """The echo at each power. Distances are computed once, unless there are `echoes`."""
+        frames, _ = self._probes(probes, None)
+        labels, classes = self.classes_, None
+        if of is not None:
+            labels, numbers = np.unique(one_each(of, len(self.lengths_), "of"), return_inverse=True)
+            classes = np.repeat(numbers, self.lengths_)
+        if self.echoes:
+            logs = np.concatenate(
+                [self._log_sums(self._refined(frames, p), [p], classes) for p in powers]
+            )
+        else:
+            logs = self._log_sums(frames, powers, classes)
+        return [Echo(softmax(each), logsumexp(each), labels) for each in logs]
+
+    def fill_in(self, probes: Any) -> np.ndarray:
+        """The probes, with each missing feature (NaN) taken from the echo's content."""
+        frames = self._probes(probes, None)[0].copy()
+        missing = np.isnan(frames)
+        rows = missing.any(axis=1)
+        frames[missing] = self._content(frames[rows], self._power)[missing[rows]]
+        return frames
+
+    def activations(self, probes: Any) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few complete probes at a time, with each trace's share of their echoes."""
+        frames = self._refined(self.fill_in(probes), self._power)
+        present = np.ones(frames.shape[1], bool)
+        mapped = self.metric_.project(frames, present)
+        for span, logs in self._memory(present).log_activations(mapped, Power(self._power)):
+            yield span, softmax(logs)
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """Equation 2.6: the echo's class values (sequence, class), summed over frames."""
+        frames, lengths = self._probes(X, lengths)
+        return ragged.sums(self.echo(frames).classes, lengths)
+
+    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        """The log of each class's share of the echo (frame, class)."""
+        return log(self.echo(self._probes(X, lengths)[0]).classes)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores / scores.sum(axis=1, keepdims=True)
+
+    def summary(self) -> dict[str, Any]:
+        return {"chosen_power": self.power_} if self.power == "auto" else {}
+
+    @property
+    def _power(self) -> float:
+        return self.power_ if self.power == "auto" else float(self.power)
+
+    def _store(
+        self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.power_: float = 29.0 if self.power == "auto" else float(self.power)
+        self.traces_: np.ndarray = frames.copy()
+        self.trace_classes_: np.ndarray = classes
+        self.lengths_: np.ndarray = lengths
+        missing = np.isnan(frames)
+        if gaps := missing.any():
+            means = np.nansum(frames, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+            self.traces_ = np.where(missing, means, frames).astype(np.float32)
+        self.metric_ = Metric.fit(self.similarity, self.traces_, classes, self.feature_weights)
+        if gaps and (complete := ~missing.any(axis=1)).any():
+            self.traces_ = self._reweigh(complete * 1.0).fill_in(frames)
+        self._reweigh(weights)
+        if self.forgetting:
+            self.forget(self.forgetting)
+
+    def _reweigh(self, weights: np.ndarray) -> Self:
+        self.trace_weights_: np.ndarray = weights
+        self._memories.clear()
+        return self
+
+    @cached_property
+    def _memories(self) -> dict[tuple[bool, str], TraceMemory]:
+        return {}
+
+    def _memory(
+        self,
+        present: np.ndarray,
+        classes: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> TraceMemory:
+        usual, key = (
+            present.all() and classes is None and groups is None,
+            (self.balance, self.similarity),
+        )
+        if usual and key in self._memories:
+            return self._memories[key]
+        weights = self.trace_weights_
+        if self.balance:
+            totals = np.bincount(self.trace_classes_, weights)
+            weights = (
+                weights
+                * totals[totals > 0].mean()
+                / np.where(totals, totals, 1)[self.trace_classes_]
+            )
+        count = len(self.classes_) if classes is None else classes.max() + 1
+        classes = self.trace_classes_ if classes is None else classes
+        traces = self.metric_.project(self.traces_, present)
+        memory = TraceMemory(traces, classes, count, weights=weights, groups=groups)
+        return self._memories.setdefault(key, memory) if usual else memory
+
+    def _by_missing(
+        self, frames: np.ndarray, classes: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, TraceMemory]]:
+        """For each pattern of missing features: its rows, their mapped vectors, and the memory."""
+        present = ~np.isnan(frames)
+        patterns, which = present[:1], np.zeros(len(frames), int)
+        if not present.all():
+            patterns, which = np.unique(present, axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            rows = np.flatnonzero(which == number)
+            yield rows, self.metric_.project(frames[rows], pattern), self._memory(pattern, classes)
+
+    def _log_sums(
+        self, frames: np.ndarray, powers: Sequence[float], classes: np.ndarray | None
+    ) -> np.ndarray:
+        count = len(self.classes_) if classes is None else classes.max() + 1
+        logs = np.empty((len(powers), len(frames), count))
+
+        def fill(task: tuple[np.ndarray, np.ndarray, TraceMemory]) -> None:
+            rows, probes, memory = task
+            logs[:, rows] = memory.log_class_sums(probes, [Power(power) for power in powers])
+
+        for rows, probes, memory in self._by_missing(frames, classes):
+            spans = [slice(at, at + _PROBES_A_TASK) for at in range(0, len(rows), _PROBES_A_TASK)]
+            self._map(fill, [(rows[span], probes[span], memory) for span in spans])
+        return logs
+
+    def _content(self, frames: np.ndarray, power: float) -> np.ndarray:
+        content = np.empty_like(frames)
+        for rows, probes, memory in self._by_missing(frames):
+            for span, logs in memory.log_activations(probes, Power(power)):
+                content[rows[span]] = softmax(logs) @ self.traces_
+        return content
+
+    def _refined(self, frames: np.ndarray, power: float) -> np.ndarray:
+        for _ in range(self.echoes):
+            frames = self._content(frames, power)
+        return frames
+
+    def _best_power(self, groups: np.ndarray, lengths: np.ndarray) -> float:
+        """The power with the fewest errors when stored sequences probe the other groups' traces."""
+        groups, present = np.repeat(groups, lengths), np.ones(self.n_features_in_, bool)
+        chosen = tuning.sample(lengths, _TUNING_FRAMES, self.seed)
+        rows = ragged.rows_of(lengths, chosen)
+        logs = self._memory(present, groups=groups).log_class_sums(
+            self.metric_.project(self.traces_[rows], present),
+            [Power(power) for power in AUTO_POWERS],
+            exclude=groups[rows],
+        )
+        truth = self.trace_classes_[ragged.starts_of(lengths)[chosen]]
+        bags = [ragged.sums(softmax(each), lengths[chosen]) for each in logs]
+        errors = np.array([np.sum(bag.argmax(axis=1) != truth) for bag in bags])
+        best = np.flatnonzero(errors == errors.min())
+        return float(AUTO_POWERS[best[len(best) // 2]])
+
+
+def _trace_weights(weights: Any, lengths: np.ndarray) -> np.ndarray:
+    if weights is None:
+        return np.ones(lengths.sum())
+    values = one_each(weights, len(lengths), "weights").astype(float)
+    if not (np.isfinite(values).all() and values.min() >= 0):
+        raise InputError("trace weights must be finite and not negative")
+    return np.repeat(values, lengths)

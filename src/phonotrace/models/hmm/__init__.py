@@ -1,0 +1,1 @@
+"""Gaussian mixtures, state graphs and the passes over them."""

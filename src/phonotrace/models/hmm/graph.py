@@ -1,0 +1,63 @@
+"""The sparse state graph behind word models, the aligner, the temporal model and the decoders."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotrace.numerics.logs import log
+
+
+class StateGraph(NamedTuple):
+    """States that each consume one frame. All weights are logarithms."""
+
+    columns: np.ndarray  # the column of the frame scores that each state reads
+    initial: np.ndarray
+    final: np.ndarray
+    arc_starts: np.ndarray  # state s's arcs are arc_starts[s]:arc_starts[s + 1]
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def sources(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.columns)), np.diff(self.arc_starts))
+
+
+Numbers = np.ndarray | Sequence[float]
+
+
+def from_arcs(
+    columns: Numbers,
+    initial: Numbers,
+    final: Numbers,
+    sources: Numbers,
+    targets: Numbers,
+    weights: Numbers,
+) -> StateGraph:
+    possible = np.flatnonzero(np.asarray(weights, float) > -np.inf)
+    order = possible[np.argsort(np.asarray(sources)[possible], kind="stable")]
+    return StateGraph(
+        np.array(columns, int),
+        np.array(initial, float),
+        np.array(final, float),
+        np.searchsorted(np.asarray(sources)[order], np.arange(len(columns) + 1)),
+        np.asarray(targets, int)[order],
+        np.asarray(weights, float)[order],
+    )
+
+
+def from_matrix(initial: np.ndarray, transitions: np.ndarray, final: np.ndarray) -> StateGraph:
+    """A graph from probabilities, in which state s reads column s."""
+    sources, targets = np.nonzero(transitions)
+    weights = np.log(transitions[sources, targets])
+    return from_arcs(np.arange(len(initial)), log(initial), log(final), sources, targets, weights)
+
+
+def side_by_side(graphs: Sequence[StateGraph]) -> StateGraph:
+    """The graphs as unconnected parts of one, their states numbered in turn."""
+    offsets = np.cumsum([0, *(len(graph.columns) for graph in graphs)])
+    parts = [
+        (g.columns, g.initial, g.final, g.sources + offset, g.targets + offset, g.weights)
+        for g, offset in zip(graphs, offsets, strict=False)
+    ]
+    return from_arcs(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

@@ -1,0 +1,135 @@
+"""The one Viterbi search: beam-pruned, resumable, and bounded in memory."""
+
+import numpy as np
+
+from phonotrace.models.hmm.graph import StateGraph
+from phonotrace.numerics import ragged
+from phonotrace.numerics.jit import kernel
+
+# A history entry is (state, index of the entry one frame earlier).
+_STATE, _EARLIER = 0, 1
+
+
+class Search:
+    """Feed frame scores to `advance`, in as many pieces as suits, then ask for `best_path`."""
+
+    def __init__(self, graph: StateGraph, beam: float = np.inf) -> None:
+        self._graph, self._beam = graph, float(beam)
+        states = len(graph.columns)
+        self._history = np.empty((max(1 << 17, 4 * states), 2), np.int32)
+        self._scores = np.empty(states)
+        # The live hypotheses are the last `_live` of the `_used` entries.
+        self._used = self._live = self._frames = 0
+
+    def advance(self, scores: np.ndarray) -> None:
+        scores = np.ascontiguousarray(scores, np.float32)
+        while len(scores):
+            done, self._used, self._live = _advance(
+                self._graph, scores, self._beam, self._history, self._scores,
+                self._used, self._live, self._frames == 0,
+            )  # fmt: skip
+            self._frames += done
+            scores = scores[done:]
+            if len(scores):
+                self._used = _forget_dead_ends(self._history, self._used, self._live)
+                if 2 * self._used > len(self._history):
+                    self._history = np.concatenate([self._history, np.empty_like(self._history)])
+
+    def best_path(self) -> tuple[float, np.ndarray]:
+        """The best complete path's log weight and states; −∞ and no states if none survived."""
+        first = self._used - self._live
+        states = self._history[first : self._used, _STATE]
+        totals = self._scores[: self._live] + self._graph.final[states]
+        if not self._live or totals.max() == -np.inf:
+            return -np.inf, np.empty(0, int)
+        return totals.max(), _trace_back(self._history, first + int(totals.argmax()), self._frames)
+
+
+def viterbi(
+    graph: StateGraph, scores: np.ndarray, beam: float = np.inf
+) -> tuple[float, np.ndarray]:
+    search = Search(graph, beam)
+    search.advance(scores)
+    return search.best_path()
+
+
+def best_states(graph: StateGraph, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The state of every frame of stacked sequences, each of which must have a path."""
+    return np.concatenate([viterbi(graph, own)[1] for own in ragged.split(scores, lengths)])
+
+
+@kernel
+def _advance(
+    graph: StateGraph,
+    scores: np.ndarray,
+    beam: float,
+    history: np.ndarray,
+    live_scores: np.ndarray,
+    used: int,
+    live: int,
+    starting: bool,
+) -> tuple[int, int, int]:
+    states = len(graph.columns)
+    best = np.full(states, -np.inf)
+    came_from, reached = np.empty(states, np.int32), np.empty(states, np.int32)
+    for t in range(len(scores)):
+        if used + states > len(history):
+            return t, used, live
+        count = 0
+        if starting and t == 0:
+            for s in range(states):
+                if graph.initial[s] > -np.inf:
+                    best[s], came_from[s], reached[count] = graph.initial[s], -1, s
+                    count += 1
+        for i in range(live):
+            entry = used - live + i
+            source = history[entry, _STATE]
+            for arc in range(graph.arc_starts[source], graph.arc_starts[source + 1]):
+                target, score = np.uintp(graph.targets[arc]), live_scores[i] + graph.weights[arc]
+                if score > best[target]:
+                    if best[target] == -np.inf:
+                        reached[count] = target
+                        count += 1
+                    best[target], came_from[target] = score, entry
+        top = -np.inf
+        for i in range(count):
+            best[reached[i]] += scores[t, graph.columns[reached[i]]]
+            top = max(top, best[reached[i]])
+        live = 0
+        for i in range(count):
+            s = reached[i]
+            if best[s] > top - beam:
+                history[used + live, _STATE], history[used + live, _EARLIER] = s, came_from[s]
+                live_scores[live] = best[s]
+                live += 1
+            best[s] = -np.inf
+        used += live
+    return len(scores), used, live
+
+
+@kernel
+def _forget_dead_ends(history: np.ndarray, used: int, live: int) -> int:
+    """Keep only the entries that a live hypothesis leads back through."""
+    needed = np.zeros(used, np.bool_)
+    for entry in range(used - 1, -1, -1):
+        needed[entry] |= entry >= used - live
+        if needed[entry] and history[entry, _EARLIER] >= 0:
+            needed[history[entry, _EARLIER]] = True
+    moved_to = np.empty(used, np.int32)
+    kept = 0
+    for entry in range(used):
+        if needed[entry]:
+            earlier = history[entry, _EARLIER]
+            history[kept, _STATE] = history[entry, _STATE]
+            history[kept, _EARLIER] = moved_to[earlier] if earlier >= 0 else -1
+            moved_to[entry] = kept
+            kept += 1
+    return kept
+
+
+@kernel
+def _trace_back(history: np.ndarray, entry: int, frames: int) -> np.ndarray:
+    path = np.empty(frames, np.int64)
+    for t in range(frames - 1, -1, -1):
+        path[t], entry = history[entry, _STATE], history[entry, _EARLIER]
+    return path

@@ -1,0 +1,24 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Ge, Gt, Le
+
+from phonotrace.settings import Auto, Count, Seed, Settings, setting
+
+
+@dataclass(kw_only=True, eq=False)
+class HMMSettings(Settings):
+    states: Annotated[int, Ge(1), Le(200)] | Auto = setting(
+        3, "Emitting states a word. `auto` tries 3, 6 and 8 on held-out training data."
+    )
+    mixtures: Annotated[int, Ge(1), Le(4096)] | Auto = setting(
+        4, "Gaussians a state, fewer where it has too few frames. `auto` tries 1 to 32."
+    )
+    iterations: Count = setting(5, "EM iterations after each round of splitting.")
+    variance_floor: Annotated[float, Gt(0), Le(1)] = setting(
+        0.01, "The least variance, as a share of each feature's overall variance."
+    )
+    frames_per_gaussian: Count = setting(
+        5, "A state gets no more Gaussians than its frames / this."
+    )
+    seed: Seed = setting(0, "Seeds the directions of splitting.")

@@ -1,0 +1,54 @@
+"""Serial, GIL-free numba kernels with a compilation cache that concurrent jobs can share.
+
+numba notices edits only in a kernel's own file, so a kernel may call only its neighbours in that
+file and `lanes`, whose digest names the cache folder.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from llvmlite.binding import get_host_cpu_name
+from platformdirs import user_cache_path
+
+
+@cache
+def _cache_lock() -> FileLock | None:
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("phonotrace"))
+    folder = root / f"{get_host_cpu_name()}-{hashlib.sha256(sources).hexdigest()[:12]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return FileLock(folder / "lock") if os.access(folder, os.W_OK) else None
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on first use, or load it from the cache."""
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    lock = _cache_lock()
+    if lock is None:
+        return dispatcher
+    settings: Any = numba.config
+    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(Path(lock.lock_file).parent)
+    dispatcher.enable_caching()
+    settings.CACHE_DIR = usual
+    compile_unlocked = dispatcher.compile
+
+    def compile_alone(signature: Any) -> Any:
+        with lock:
+            return compile_unlocked(signature)
+
+    dispatcher.compile = compile_alone
+    return dispatcher
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A small helper that is compiled into the kernels that call it."""
+    return numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function)

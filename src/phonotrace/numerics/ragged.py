@@ -1,0 +1,65 @@
+"""Sequences stacked into one array of frames, with a length each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    return np.cumsum(lengths) - lengths
+
+
+def positions(lengths: np.ndarray) -> np.ndarray:
+    """Each frame's index within its own sequence."""
+    return np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
+
+
+def progress(lengths: np.ndarray) -> np.ndarray:
+    """How far through its sequence each frame's centre is, between 0 and 1."""
+    return (positions(lengths) + 0.5) / np.repeat(lengths, lengths)
+
+
+def rows_of(lengths: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The rows of the chosen sequences (indices or a mask), in their order."""
+    return np.repeat(starts_of(lengths)[chosen], lengths[chosen]) + positions(lengths[chosen])
+
+
+def sums(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(frames, starts_of(lengths), dtype=float)
+
+
+def split(frames: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    return np.split(frames, np.cumsum(lengths)[:-1])
+
+
+def neighbours(lengths: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The rows at `offsets` from each frame (frame, offset), held at its sequence's ends."""
+    first = np.repeat(starts_of(lengths), lengths)[:, None]
+    last = first + np.repeat(lengths, lengths)[:, None] - 1
+    return np.clip(np.arange(len(first))[:, None] + offsets, first, last)
+
+
+def stack(frames: np.ndarray, lengths: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Each frame replaced by its neighbours at `offsets`, side by side."""
+    return frames[neighbours(lengths, offsets)].reshape(len(frames), -1)
+
+
+def stretch(lengths: np.ndarray, least: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and lengths that repeat the frames of short sequences evenly, to reach `least`."""
+    longer = np.maximum(lengths, least)
+    within = (progress(longer) * np.repeat(lengths, longer)).astype(int)
+    return np.repeat(starts_of(lengths), longer) + within, longer
+
+
+def batches(lengths: np.ndarray, frames: int) -> Iterator[tuple[slice, slice]]:
+    """Runs of whole sequences of about `frames` frames, as (sequences, rows)."""
+    edges = np.r_[0, np.cumsum(lengths)]
+    cuts = np.r_[np.flatnonzero(np.diff(edges[:-1] // frames, prepend=-1)), len(lengths)]
+    for first, last in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+        yield slice(first, last), slice(int(edges[first]), int(edges[last]))
+
+
+def runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first index, and one past the last, of each run of equal labels."""
+    changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
+    return np.r_[0, changes], np.r_[changes, len(labels)]

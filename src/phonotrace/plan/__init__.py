@@ -1,0 +1,1 @@
+"""From a config to cache keys and jobs, without importing anything numerical."""

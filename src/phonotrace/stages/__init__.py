@@ -1,0 +1,1 @@
+"""One read, compute, write module a stage."""
