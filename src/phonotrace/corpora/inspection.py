@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from phonotrace.corpora import audio
-from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.tracks import read_track
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
@@ -48,14 +47,14 @@ class Inspection:
                         f"{path}: its {count} channels differ; choose one with `channel: 1` (to {count}) under `corpus`"
                     )
 
-    def read_tracks(self, settings: CorpusSettings) -> None:
+    def read_tracks(self, sensors: tuple[str, ...] | None) -> None:
         tracks: dict[str, list[Utterance]] = {}
         for utterances in self.by_path.values():
             for each in filter(lambda each: each.articulators, utterances):
                 tracks.setdefault(each.articulators, []).append(each)
         for path, utterances in tracks.items():
             try:
-                read_track(self.root / path, settings.sensors)
+                read_track(self.root / path, sensors)
             except InputError as error:
                 for each in utterances:
                     each.fail(str(error))

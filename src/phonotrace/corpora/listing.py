@@ -60,7 +60,10 @@ def list_corpus(settings: CorpusSettings) -> Listing:
     if settings.pattern:
         _read_names(utterances, settings.pattern, root)
     _number_repeats(utterances)
-    _apply_selection(utterances, settings)
+    # The labels of sentences are chosen once their words have been cut out.
+    apply_selection(
+        utterances, settings, with_labels=all(each.label for each in utterances if each.ok)
+    )
     for each in utterances:
         each.channel = each.channel or settings.channel
         each.speaker = each.speaker or (each.id if each.ok else "")
@@ -110,9 +113,13 @@ def _number_repeats(utterances: list[Utterance]) -> None:
         seen[each.id] += 1
 
 
-def _apply_selection(utterances: list[Utterance], settings: CorpusSettings) -> None:
+def apply_selection(
+    utterances: list[Utterance], settings: CorpusSettings, *, with_labels: bool
+) -> None:
     for keep, selection in ((True, settings.include), (False, settings.exclude)):
         for name, values in (selection or {}).items():
+            if name.casefold() == "label" and not with_labels:
+                continue
             for each, match in zip(
                 utterances, matching(utterances, name, values, all_exist=keep), strict=True
             ):

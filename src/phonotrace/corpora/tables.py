@@ -64,6 +64,17 @@ class Table:
         return "." if self.separator != ";" and not any("," in cell for cell in cells) else ""
 
 
+def plain_numbers(cells: Sequence[str], what: str) -> list[float]:
+    """A column that was kept as text, as numbers."""
+    table = Table({"": "a cell"}, [Row(what, {"": cell}) for cell in cells], ",")
+    values = [value for (value,) in table.numbers([""])]
+    if None in values:
+        raise InputError(
+            table.rows[values.index(None)].problem or f"{what}: a cell is empty; fill it in"
+        )
+    return [value or 0.0 for value in values]
+
+
 def _tidy_number(cell: str) -> str:
     return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell).replace("−", "-").lower()
 

@@ -18,8 +18,9 @@ _LEAST_VARIANCE = 1e-4
 class View(ViewSettings):
     """Missing values (NaN) stay missing, and count toward no statistic."""
 
-    def fit(self, frames: np.ndarray) -> Self:
-        counts, sums, squares = _moments(frames, np.array([len(frames)]))[:, 0]
+    def fit(self, moments: np.ndarray) -> Self:
+        """Take the training statistics from the training tokens' `token_moments`."""
+        counts, sums, squares = moments.sum(axis=0)
         self.mean_ = sums / np.maximum(counts, 1)
         variance = squares / np.maximum(counts, 1) - self.mean_**2
         self.variance_ = np.where(variance > 1e-12 * self.mean_**2, variance, 1.0)
@@ -29,25 +30,25 @@ class View(ViewSettings):
         self, frames: np.ndarray, lengths: np.ndarray, speakers: np.ndarray | None = None
     ) -> np.ndarray:
         """Without `speakers`, each token is taken to be a different speaker's."""
-        return self.apply(frames, lengths, *self.statistics(frames, lengths, speakers))
+        statistics = self.statistics(token_moments(frames, lengths), speakers)
+        return self.apply(frames, lengths, *statistics)
 
     def statistics(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: np.ndarray | None
+        self, moments: np.ndarray, speakers: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance (token, feature) that normalisation removes from each token."""
-        shape = (len(lengths), frames.shape[1])
+        shape = moments[:, 0].shape
         if self.normalize in ("none", "global"):
             return np.broadcast_to(self.mean_, shape), np.broadcast_to(self.variance_, shape)
-        moments = _moments(frames, lengths)
         if self.normalize == "speaker":
             if speakers is not None:
                 names, owner = np.unique(speakers, return_inverse=True)
-                pooled = np.zeros((3, len(names), frames.shape[1]))
-                np.add.at(pooled, (slice(None), owner), moments)
-                moments = pooled[:, owner]
+                pooled = np.zeros((len(names), *moments.shape[1:]))
+                np.add.at(pooled, owner, moments)
+                moments = pooled[owner]
             prior = np.stack([np.ones(shape[1]), self.mean_, self.variance_ + self.mean_**2])
-            moments += SPEAKER_PRIOR_FRAMES * prior[:, None]
-        mean, square = moments[1:] / np.maximum(moments[0], 1)
+            moments = moments + SPEAKER_PRIOR_FRAMES * prior
+        mean, square = (moments[:, 1:] / np.maximum(moments[:, :1], 1)).swapaxes(0, 1)
         return mean, np.maximum(square - mean**2, _LEAST_VARIANCE * self.variance_)
 
     def apply(
@@ -69,14 +70,12 @@ class View(ViewSettings):
         return frames
 
 
-def _moments(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Counts, sums and sums of squares (3, token, feature)."""
-    moments = np.zeros((3, len(lengths), frames.shape[1]))
-    for token, own in enumerate(ragged.split(frames, lengths)):
-        for start in range(0, len(own), 4096):
-            block = own[start : start + 4096].astype(float)
-            missing = np.isnan(block)
-            block[missing] = 0
-            ones = np.ones(len(block))
-            moments[:, token] += len(block) - ones @ missing, ones @ block, ones @ block**2
+def token_moments(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Counts, sums and sums of squares (token, 3, feature)."""
+    moments = np.empty((len(lengths), 3, frames.shape[1]))
+    for tokens, rows in ragged.batches(lengths, 2048):
+        present = ~np.isnan(frames[rows])
+        values = np.where(present, frames[rows], 0).astype(float)
+        for order, terms in enumerate((present, values, values**2)):
+            moments[tokens, order] = ragged.sums(terms, lengths[tokens])
     return moments

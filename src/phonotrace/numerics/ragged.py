@@ -63,3 +63,10 @@ def runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first index, and one past the last, of each run of equal labels."""
     changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
     return np.r_[0, changes], np.r_[changes, len(labels)]
+
+
+def widened(values: np.ndarray, own: np.ndarray, every: np.ndarray, absent: float) -> np.ndarray:
+    """Columns for `every` class, from those for a fold's `own`."""
+    wide = np.full((len(values), len(every)), absent, np.float32)
+    wide[:, np.searchsorted(every, own)] = values
+    return wide

@@ -1,0 +1,50 @@
+"""Utterances' audio to frames: where corpora meet the front end."""
+
+import posixpath
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from phonotrace.corpora import audio
+from phonotrace.corpora.utterance import Utterance
+from phonotrace.features import extraction
+from phonotrace.features.frontend import FrontEnd, resample
+
+
+def segments_of(utterances: Sequence[Utterance], root: Path | str) -> list[extraction.Segment]:
+    return [
+        extraction.Segment(
+            (posixpath.join(root, each.path), each.channel), *each.span, each.duration
+        )
+        for each in utterances
+    ]
+
+
+def read_block(block: extraction.Block, rate: int) -> np.ndarray:
+    path, channel = block.recording
+    return resample(*audio.read(path, block.start, block.end, channel), rate)
+
+
+def batch_frames(
+    front_end: FrontEnd, batch: extraction.Batch, noise: float | None = None, seed: int = 0
+) -> np.ndarray:
+    def read(block: extraction.Block) -> np.ndarray:
+        signal = read_block(block, front_end.rate)
+        if noise is None:
+            return signal
+        # Seeded by the audio itself, so that noise depends on neither file names nor order.
+        content = int(signal.view(np.uint32).sum(dtype=np.uint64))
+        return extraction.with_noise(signal, noise, np.random.default_rng([seed, content]))
+
+    return extraction.compute(batch, front_end.hop, read, front_end.frames_at)
+
+
+def frames_of(
+    front_end: FrontEnd, utterances: Sequence[Utterance], root: Path | str = ""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The utterances' frames, stacked, and their lengths."""
+    segments = segments_of(utterances, root)
+    batches = extraction.plan_batches(segments, front_end.hop)
+    frames = np.concatenate([batch_frames(front_end, batch) for batch in batches])
+    return frames, extraction.frame_spans(segments, front_end.hop)[1]

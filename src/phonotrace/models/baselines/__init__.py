@@ -1,0 +1,1 @@
+"""scikit-learn's classifiers, behind the same interface as the other models."""

@@ -1,0 +1,142 @@
+"""The classifiers that Maier & Moore compared MINERVA2 with. Missing values take their mean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from phonotrace.errors import InputError
+from phonotrace.models.base import Estimator
+from phonotrace.models.baselines.settings import GMMSettings, KNNSettings, SVMSettings
+from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import log, logsumexp
+
+_SVM_SLICES, _SVM_MAX_TOKENS = 5, 100_000
+
+
+@dataclass(kw_only=True, eq=False)
+class _Imputing(Estimator):
+    def _remember_means(self, frames: np.ndarray) -> np.ndarray:
+        counts = np.maximum((~np.isnan(frames)).sum(axis=0), 1)
+        self.means_ = np.nansum(frames, axis=0, dtype=float) / counts
+        return self._filled(frames)
+
+    def _filled(self, frames: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(frames), self.means_, frames)
+
+
+@dataclass(kw_only=True, eq=False)
+class _FrameClassifier(_Imputing):
+    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        frames, labels, lengths = self._start_fit(X, y, lengths)
+        return self._learn(self._remember_means(frames), np.repeat(labels, lengths))
+
+    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        frames, labels, _ = self._start_fit(X, y, lengths, per_frame=True)
+        return self._learn(self._remember_means(frames), labels)
+
+    def _learn(self, frames: np.ndarray, labels: np.ndarray) -> Self:
+        raise NotImplementedError
+
+
+@dataclass(kw_only=True, eq=False)
+class KNN(KNNSettings, _FrameClassifier):
+    """Each frame's nearest neighbours vote, and a sequence adds up its frames' votes."""
+
+    dimensions: ClassVar = {"frames_": ("trace", "feature"), "labels_": ("trace",)}
+
+    def _learn(self, frames: np.ndarray, labels: np.ndarray) -> Self:
+        self.frames_, self.labels_ = frames.astype(np.float32), labels
+        return self
+
+    @cached_property
+    def _index(self) -> Any:
+        return KNeighborsClassifier(min(self.k, len(self.frames_))).fit(self.frames_, self.labels_)
+
+    def _votes(self, frames: np.ndarray) -> np.ndarray:
+        return self._index.predict_proba(self._filled(frames).astype(np.float32))
+
+    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        votes = self._votes(self._probes(X, lengths)[0]) + 0.1 / self.k
+        return np.log(votes / votes.sum(axis=1, keepdims=True))
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        frames, lengths = self._probes(X, lengths)
+        return log(ragged.sums(self._votes(frames), lengths))
+
+
+@dataclass(kw_only=True, eq=False)
+class GMM(GMMSettings, _FrameClassifier):
+    """A Gaussian mixture a class, with the class's share of the frames as its prior."""
+
+    def _learn(self, frames: np.ndarray, labels: np.ndarray) -> Self:
+        small = "full" if frames.shape[1] <= 10 else "diag"
+        self.covariance_ = small if self.covariance == "auto" else self.covariance
+        self.priors_ = np.bincount(labels) / len(labels)
+        self.components_ = []
+        for label in range(len(self.classes_)):
+            own = frames[labels == label]
+            size = np.clip(len(own) // 200, 1, 16) if self.mixtures == "auto" else self.mixtures
+            mixture = GaussianMixture(
+                int(min(size, len(own))),
+                covariance_type=self.covariance_,
+                reg_covar=1e-4 * frames.var(axis=0).min() + 1e-6,
+                random_state=self.seed,
+            ).fit(own if len(own) > 1 else own[[0, 0]])
+            self.components_.append(
+                [mixture.weights_, mixture.means_, mixture.precisions_cholesky_]
+            )
+        return self
+
+    def _log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
+        columns, frames = [], self._filled(frames)
+        for parameters in self.components_:
+            mixture = GaussianMixture(covariance_type=self.covariance_)
+            mixture.weights_, mixture.means_, mixture.precisions_cholesky_ = parameters
+            columns.append(mixture.score_samples(frames))
+        return np.column_stack(columns)
+
+    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        joint = self._log_likelihoods(self._probes(X, lengths)[0]) + np.log(self.priors_)
+        return joint - logsumexp(joint)[:, None]
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        frames, lengths = self._probes(X, lengths)
+        return ragged.sums(self._log_likelihoods(frames), lengths) + np.log(self.priors_)
+
+
+@dataclass(kw_only=True, eq=False)
+class SVM(SVMSettings, _Imputing):
+    """A radial support vector machine. A sequence of frames becomes the means of its fifths."""
+
+    dimensions: ClassVar = {"vectors_": ("token", "feature"), "labels_": ("token",)}
+
+    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        frames, self.labels_, lengths = self._start_fit(X, y, lengths)
+        if len(self.classes_) < 2 or len(lengths) > _SVM_MAX_TOKENS:
+            raise InputError(
+                f"`svm` needs at least two labels, and at most {_SVM_MAX_TOKENS:,} tokens"
+            )
+        self.slices_ = _SVM_SLICES if lengths.max() > 1 else 1
+        self.vectors_ = self._pooled(self._remember_means(frames), lengths)
+        return self
+
+    @cached_property
+    def _machine(self) -> Any:
+        # libsvm's state has no stable saved form, so it is solved again from the stored tokens.
+        return SVC(C=self.C, gamma=self.gamma).fit(self.vectors_, self.labels_)
+
+    def _pooled(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        rows, lengths = ragged.stretch(lengths, self.slices_)
+        edges = lengths[:, None] * np.arange(self.slices_ + 1) // self.slices_
+        sizes = np.diff(edges).ravel()
+        return (ragged.sums(frames[rows], sizes) / sizes[:, None]).reshape(len(lengths), -1)
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        frames, lengths = self._probes(X, lengths)
+        scores = self._machine.decision_function(self._pooled(self._filled(frames), lengths))
+        return scores if scores.ndim == 2 else np.column_stack([-scores, scores])

@@ -1,0 +1,81 @@
+"""Hintzman's own MINERVA 2 (1986, 1988), on features that are −1, 0 or +1."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from phonotrace.errors import InputError
+
+
+@dataclass(kw_only=True, eq=False)
+class Hintzman:
+    """A memory in which 0 means unknown, and each feature is stored with chance `learning_rate`.
+
+    >>> memory = Hintzman().learn([[1, 1, -1], [1, -1, 1]])
+    >>> memory.deblur([[0, 1, 0]]).round(1).tolist()
+    [[0.9, 1.0, -1.0]]
+    """
+
+    learning_rate: float = 1.0
+    power: int = 3
+    seed: int = 0
+
+    dimensions: ClassVar = {"traces_": ("trace", "feature")}
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.learning_rate <= 1 or self.power < 1 or self.power % 2 != 1:
+            raise InputError("`learning_rate` must be from 0 to 1, and `power` odd, to keep signs")
+        self.traces_ = np.empty((0, 0), np.int8)
+        self.draws_ = 0
+
+    def learn(self, events: Any) -> Self:
+        """Add a trace of each event (event, feature)."""
+        events = self._checked(events)
+        if not np.isin(events, (-1, 0, 1)).all():
+            raise InputError("an event's features must be -1, 0 or 1")
+        stored = self._thinned(events.astype(np.int8), self.learning_rate)
+        self.traces_ = np.vstack([self.traces_.reshape(-1, events.shape[1]), stored])
+        return self
+
+    def forget(self, rate: float) -> Self:
+        """Each stored feature reverts to 0 with chance `rate`."""
+        if not 0 <= rate <= 1:
+            raise InputError("`rate` must be from 0 to 1")
+        self.traces_ = self._thinned(self.traces_, 1 - rate)
+        return self
+
+    def similarities(self, probes: Any) -> np.ndarray:
+        """(probe, trace): the dot product over the number of features non-zero in either."""
+        probes = self._checked(probes)
+        traces = self.traces_.reshape(-1, probes.shape[1])
+        relevant = probes.shape[1] - (probes == 0).astype(float) @ (traces == 0).T
+        return probes @ traces.T / np.maximum(relevant, 1)
+
+    def intensity(self, probes: Any) -> np.ndarray:
+        return (self.similarities(probes) ** self.power).sum(axis=1)
+
+    def content(self, probes: Any) -> np.ndarray:
+        """The activation-weighted sum of the traces (probe, feature)."""
+        return self.similarities(probes) ** self.power @ self.traces_
+
+    def deblur(self, probes: Any, times: int = 3) -> np.ndarray:
+        """Feed the echo back as the probe, each time scaled to a greatest magnitude of 1."""
+        echo = self._checked(probes)
+        for _ in range(times):
+            echo = self.content(echo)
+            echo /= np.maximum(np.abs(echo).max(axis=1, keepdims=True), 1e-300)
+        return echo
+
+    def _checked(self, vectors: Any) -> np.ndarray:
+        array = np.atleast_2d(np.asarray(vectors, float))
+        if array.ndim != 2 or (len(self.traces_) and array.shape[1] != self.traces_.shape[1]):
+            raise InputError(
+                f"expected rows of {self.traces_.shape[1]} features, not {array.shape}"
+            )
+        return array
+
+    def _thinned(self, features: np.ndarray, kept: float) -> np.ndarray:
+        self.draws_ += 1
+        rng = np.random.default_rng([self.seed, self.draws_])
+        return features * (rng.random(features.shape) < kept)

@@ -1,0 +1,115 @@
+"""Any model to and from one zarr store: its arrays as variables, the rest as a JSON tree."""
+
+import shutil
+import tempfile
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phonotrace import store
+from phonotrace.errors import InputError
+
+# Stores name their classes by these keys, and loading builds nothing else.
+_MODULES = {
+    "FrontEnd": "features.frontend",
+    "GMM": "models.baselines.classic",
+    "Hintzman": "models.episodic.hintzman",
+    "KNN": "models.baselines.classic",
+    "Metric": "models.episodic.metric",
+    "SVM": "models.baselines.classic",
+    "Minerva2": "models.episodic.minerva2",
+    "Mixtures": "models.hmm.mixtures",
+    "Recognizer": "recognizer",
+    "View": "features.view",
+    "WordHMM": "models.hmm.word",
+}
+
+
+def save(model: Any, path: Path | str) -> None:
+    """Write a fitted model. An earlier model at `path` is replaced; anything else is refused."""
+    path = Path(path)
+    if path.exists():
+        try:
+            store.Reader(path, "model")
+        except InputError:
+            raise InputError(
+                f"{path} exists and is not a saved model; choose another name"
+            ) from None
+    arrays: dict[str, tuple[np.ndarray, tuple[str, ...]]] = {}
+    tree = _flatten(model, "", (), arrays)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".", dir=path.parent))
+    try:
+        with store.Writer(scratch / "new", "model", model=tree) as writer:
+            sizes: dict[str, int] = {}
+            for name, (values, axes) in arrays.items():
+                axes = axes or tuple(f"{name}_{axis}" for axis in range(values.ndim))
+                unique = [
+                    axis if sizes.setdefault(axis, size) == size else f"{name}_{axis}"
+                    for axis, size in zip(axes, values.shape, strict=True)
+                ]
+                writer.put(name, unique, values)
+        if path.exists():
+            path.rename(scratch / "old")
+        (scratch / "new").rename(path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def load(path: Path | str) -> Any:
+    """Read a model that `save`, a run or `phonotrace export` wrote."""
+    reader = store.Reader(path, "model")
+    return _rebuild(reader.attributes["model"], reader)
+
+
+def _flatten(value: Any, name: str, axes: tuple[str, ...], arrays: dict[str, Any]) -> Any:
+    def child(key: object, item: Any, axes: tuple[str, ...] = axes) -> Any:
+        return _flatten(item, f"{name}.{str(key).rstrip('_')}".lstrip("."), axes, arrays)
+
+    if isinstance(value, np.ndarray):
+        while name in arrays:
+            name += "_"
+        arrays[name] = np.array(value.tolist()) if value.dtype.kind == "O" else value, axes
+        return {"array": name}
+    if isinstance(value, list | tuple):
+        items = [child(index, item) for index, item in enumerate(value)]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    if isinstance(value, dict):
+        return {
+            "dict": {key: child(index, item) for index, (key, item) in enumerate(value.items())}
+        }
+    if (kind := type(value).__name__) in _MODULES:
+        named = {"classes_": ("class",)} | getattr(value, "dimensions", {})
+        keys = [each.name for each in fields(value) if each.name != "n_jobs"]
+        fitted = [key for key in vars(value) if key.endswith("_") and not key.startswith("_")]
+        parts = {key: child(key, getattr(value, key), named.get(key, ())) for key in keys + fitted}
+        return {"class": kind, "parts": parts}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(f"cannot save {type(value).__name__}: it is not a phonotrace model")
+
+
+def _rebuild(node: Any, reader: store.Reader) -> Any:
+    match node:
+        case list():
+            return [_rebuild(item, reader) for item in node]
+        case {"array": name}:
+            return reader[name]
+        case {"tuple": items}:
+            return tuple(_rebuild(items, reader))
+        case {"dict": items}:
+            return {key: _rebuild(item, reader) for key, item in items.items()}
+        case {"class": kind, "parts": parts}:
+            if kind not in _MODULES:
+                raise InputError(f"{reader.path}: it holds a {kind}; upgrade phonotrace to read it")
+            values = {key: _rebuild(part, reader) for key, part in parts.items()}
+            fitted = {key: values.pop(key) for key in parts if key.endswith("_")}
+            built = getattr(import_module(f"phonotrace.{_MODULES[kind]}"), kind)(**values)
+            vars(built).update(fitted)
+            return built
+    return node

@@ -1,0 +1,64 @@
+"""The digest of the code that a stage runs: its first-party imports, and its libraries' versions."""
+
+import hashlib
+import re
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+_SOURCES = Path(__file__).resolve().parents[2]
+_IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.M)
+_DISTRIBUTIONS = {
+    "desphere": ["desphere"],
+    "librosa": ["librosa", "soxr"],
+    "matplotlib": ["matplotlib"],
+    "num2words": ["num2words"],
+    "numba": ["numba", "llvmlite"],
+    "numpy": ["numpy"],
+    "pocketsphinx": ["pocketsphinx"],
+    "rapidfuzz": ["rapidfuzz"],
+    "scipy": ["scipy"],
+    "sklearn": ["scikit-learn", "scipy"],
+    "soundfile": ["soundfile"],
+}
+_ASSETS = ("*.html", "*.css", "*.js")
+_version = cache(version)
+
+
+@cache
+def _file_of(module: str) -> Path | None:
+    base = _SOURCES.joinpath(*module.split("."))
+    return next(
+        (path for path in (base.with_suffix(".py"), base / "__init__.py") if path.is_file()), None
+    )
+
+
+@cache
+def _read(path: Path) -> tuple[str, frozenset[str]]:
+    """A module's digest, and the names of everything that it imports, at any depth of nesting."""
+    source = path.read_text(encoding="utf-8")
+    names = set()
+    for package, members, module in _IMPORT.findall(source):
+        names |= {
+            module or package,
+            *(f"{package}.{member}" for member in re.findall(r"\w+", members)),
+        }
+    if path.name == "__init__.py":
+        assets = sorted(asset for pattern in _ASSETS for asset in path.parent.glob(pattern))
+        source += "".join(asset.read_text(encoding="utf-8") for asset in assets)
+    return hashlib.sha256(source.encode()).hexdigest(), frozenset(names)
+
+
+@cache
+def fingerprint(*modules: str) -> dict[str, str]:
+    """`code`, a digest of the modules and all that they import, and each library's version."""
+    digests, libraries, waiting = {}, set(), set(modules)
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        libraries.update(_DISTRIBUTIONS.get(top, ()))
+        if top == "phonotrace" and name not in digests and (path := _file_of(name)):
+            digests[name], imported = _read(path)
+            waiting |= imported
+    code = hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
+    return {"code": code} | {name: _version(name) for name in sorted(libraries)}

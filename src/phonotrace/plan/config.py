@@ -1,0 +1,253 @@
+"""Reading a config, and expanding its sweeps into runs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from types import UnionType
+from typing import Any, ClassVar, Union, get_args, get_origin
+
+import yaml
+
+from phonotrace.errors import InputError, suggest
+from phonotrace.models.kinds import KINDS
+from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings
+from phonotrace.resources import ROOT
+from phonotrace.settings import field_types, nested_settings
+from phonotrace.text import read_text
+
+MAX_RUNS = 5000
+_SECTIONS = ("split", "aligner", "decoder", "report")
+_EMPTY = (None, "", "~", "null", "Null", "NULL")
+Raw = dict[str, Any]
+
+
+@dataclass
+class Run:
+    """One model with one value of everything that is swept."""
+
+    name: str
+    kind: str
+    swept: dict[str, Any]
+    experiment: ExperimentSettings
+    features: FeatureSettings
+    model: Any
+
+
+@dataclass
+class Config:
+    experiments: dict[str, list[Run]]
+    scheduler: str | None
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text, since YAML would turn the word `no` to False and `010` to 8."""
+
+    yaml_implicit_resolvers: ClassVar[Any] = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index] and key.value != "<<":
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) -> Config:
+    """Without `files`: the working directory's config.yaml, or else the default experiments."""
+    local = Path("config.yaml")
+    paths = [Path(file) for file in files] or [local if local.exists() else ROOT / local]
+    raw: Raw = {}
+    for layer in [*map(_read_yaml, paths), overrides or {}]:
+        raw = merged(raw, layer)
+    try:
+        return parse_config(raw)
+    except InputError as error:
+        raise InputError(
+            "\n".join(f"{paths[-1]}: {line}" for line in str(error).split("\n"))
+        ) from None
+
+
+def _read_yaml(path: Path) -> Raw:
+    try:
+        return _mapping(yaml.load(read_text(path), _TextLoader), str(path))
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(
+            f"{where}: {problem}; indent with spaces, and put Windows paths in single quotes"
+        ) from None
+
+
+def merged(base: Raw, over: Raw) -> Raw:
+    both = {
+        k
+        for k in base.keys() & over.keys()
+        if isinstance(base[k], dict) and isinstance(over[k], dict)
+    }
+    return base | {
+        key: merged(base[key], value) if key in both else value for key, value in over.items()
+    }
+
+
+def parse_config(raw: Raw) -> Config:
+    known = ("experiments", "seed", "scheduler")
+    for key in raw:
+        if key not in known and not str(key).startswith("_"):
+            raise InputError(f"{key}: unknown key; {suggest(str(key), known)}")
+    experiments = _named(raw.get("experiments"), "experiments")
+    if not experiments:
+        raise InputError("experiments: there are none; `phonotrace init FOLDER` writes an example")
+    shared = {"seed": raw["seed"]} if "seed" in raw else {}
+    runs = {name: _runs(shared | each, f"experiments.{name}") for name, each in experiments.items()}
+    return Config(runs, None if raw.get("scheduler") in _EMPTY else str(raw["scheduler"]))
+
+
+def _mapping(value: Any, where: str) -> Raw:
+    if value not in _EMPTY and not isinstance(value, dict):
+        raise InputError(f"{where}: expected `key: value` pairs, not {str(value)[:60]!r}")
+    return dict(value) if isinstance(value, dict) else {}
+
+
+def _named(value: Any, where: str) -> dict[str, Raw]:
+    """Experiments or models, whose names become file names."""
+    entries = {
+        str(name): _mapping(each, f"{where}.{name}")
+        for name, each in _mapping(value, where).items()
+    }
+    for name in entries:
+        if not re.fullmatch(r"\w([\w .+-]{0,80}[\w+])?", name):
+            raise InputError(
+                f"{where}: '{name}' will name a file; use letters, digits, spaces and _ . + -"
+            )
+    return entries
+
+
+def _runs(raw: Raw, where: str) -> list[Run]:
+    features = _mapping(raw.pop("features", None), f"{where}.features")
+    models = _named(raw.pop("models", None), f"{where}.models")
+    for key in raw.keys() - field_types(ExperimentSettings).keys():
+        raise InputError(
+            f"{where}.{key}: unknown key; {suggest(str(key), [*field_types(ExperimentSettings), 'features', 'models'])}"
+        )
+    if str(raw.get("split")).lower() == "given":
+        raw["split"] = {"given": True}
+    raw |= {section: _mapping(raw.get(section), f"{where}.{section}") for section in _SECTIONS}
+    if isinstance(raw.get("task"), list):
+        raise InputError(f"{where}.task: cannot be swept; write an experiment for each task")
+    runs = []
+    for swept, experiment in _variants(ExperimentSettings, raw, where, ""):
+        if experiment.task == "align" and models:
+            raise InputError(
+                f"{where}.models: `task: align` takes none; its settings go under `aligner`"
+            )
+        for name, model in (models or {"": {}}).items():
+            for run in _model_runs(name, dict(model), features, experiment, where):
+                run.swept |= swept
+                runs.append(run)
+                if len(runs) > MAX_RUNS:
+                    raise InputError(
+                        f"{where}: its sweeps make more than {MAX_RUNS} runs; shorten them"
+                    )
+    return runs
+
+
+def _model_runs(
+    name: str, raw: Raw, shared: Raw, experiment: ExperimentSettings, where: str
+) -> Iterator[Run]:
+    if not name:
+        for swept, features in _variants(FeatureSettings, shared, f"{where}.features", "features."):
+            yield Run("", "", swept, experiment, features, None)
+        return
+    own_where = f"{where}.models.{name}"
+    own = _mapping(raw.pop("features", None), f"{own_where}.features")
+    kinds = raw.pop("kind", name if name in KINDS else "")
+    for kind in map(str, kinds if isinstance(kinds, list) else [kinds]):
+        if kind not in KINDS:
+            raise InputError(
+                f"{own_where}.kind: {f'{kind!r} is unknown' if kind else 'this key is required'}; {suggest(kind, KINDS)}"
+            )
+        if experiment.task not in KINDS[kind].tasks:
+            able = ", ".join(name for name, each in KINDS.items() if experiment.task in each.tasks)
+            raise InputError(f"{own_where}.kind: `{experiment.task}` needs one of {able}")
+        cls = EchoSettings if kind == "minerva2" else KINDS[kind].settings_class()
+        seed = {"seed": experiment.seed} if "seed" in field_types(cls) else {}
+        features_where = f"{own_where if own else where}.features"
+        for (outer, features), (inner, model) in product(
+            _variants(
+                FeatureSettings, KINDS[kind].features | shared | own, features_where, "features."
+            ),
+            _variants(cls, seed | raw, own_where, ""),
+        ):
+            swept = outer | inner | ({"kind": kind} if isinstance(kinds, list) else {})
+            yield Run(name, kind, swept, experiment, features, model)
+
+
+def _variants(cls: Any, raw: Raw, where: str, prefix: str) -> list[tuple[Raw, Any]]:
+    """Every validated combination, with the values that tell it from the others."""
+    variants: dict[str, tuple[Raw, Any]] = {}
+    for paths, values in _expand(cls, raw, where):
+        settings = cls.parse(values, where)
+        swept = {prefix + ".".join(path): _value_at(settings.as_dict(), path) for path in paths}
+        variants.setdefault(repr(swept), (swept, settings))
+    return list(variants.values())
+
+
+def _value_at(values: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        values = values[key]
+    return int(values) if isinstance(values, float) and values.is_integer() else values
+
+
+Choice = tuple[list[tuple[str, ...]], Any]  # the swept keys' paths, and the value
+
+
+def _expand(cls: Any, raw: Raw, where: str) -> list[Choice]:
+    types, combinations = field_types(cls), [([], {})]  # type: dict[str, Any], list[Choice]
+    for key, value in raw.items():
+        if value in _EMPTY and key in types and key != "noise":
+            continue
+        choices = _choices(types.get(key), "clean" if value in _EMPTY else value, f"{where}.{key}")
+        if len(combinations) * len(choices) > MAX_RUNS:
+            raise InputError(f"{where}: its sweeps make more than {MAX_RUNS} runs; shorten them")
+        combinations = [
+            ([*paths, *((key, *path) for path in inner)], values | {key: choice})
+            for paths, values in combinations
+            for inner, choice in choices
+        ]
+    return combinations
+
+
+def _choices(hint: Any, value: Any, where: str) -> list[Choice]:
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    container = next(
+        (get_origin(each) for each in members if get_origin(each) in (tuple, dict)), None
+    )
+    nested = nested_settings(hint)
+    if container is tuple and not (
+        isinstance(value, list) and value and all(isinstance(v, list) for v in value)
+    ):
+        items = value if isinstance(value, list) else [value]
+        return [([], [_single(nested, item, where) for item in items])]
+    if isinstance(value, list):
+        if not value:
+            raise InputError(f"{where}: the list is empty; give at least one value")
+        options = [
+            "clean" if where.endswith(".noise") and each in _EMPTY else each for each in value
+        ]
+        return [([()], choice) for each in options for _, choice in _choices(hint, each, where)]
+    if isinstance(value, dict) and nested:
+        return _expand(nested, value, where)
+    if isinstance(value, dict) and container is dict:
+        return [([], {k: v if isinstance(v, list) else [v] for k, v in value.items()})]
+    return [([], value)]
+
+
+def _single(nested: type | None, item: Any, where: str) -> Any:
+    choices = _expand(nested, item, where) if nested and isinstance(item, dict) else [([], item)]
+    if len(choices) > 1:
+        raise InputError(f"{where}: values inside this list cannot be swept")
+    return choices[0][1]

@@ -1,0 +1,49 @@
+"""Rough time and memory for each stage, from the size of its input. Only scheduling uses them."""
+
+from typing import TYPE_CHECKING
+
+from phonotrace.plan.config import Run
+from phonotrace.plan.jobs import Cost
+from phonotrace.plan.sources import Source
+
+if TYPE_CHECKING:
+    from phonotrace.plan.data import Data
+
+SECONDS_A_JOB, MAX_PARTS = 600, 256
+_PAIRS_A_SECOND = 1e9
+_MEGABYTES_A_FRAME = 160e-6
+
+
+def features(source: Source) -> Cost:
+    return Cost(source.frames / 2e5, 400)
+
+
+def memory(data: "Data") -> Cost:
+    return Cost(0, 200 + data.frames * 40e-6)
+
+
+def training(run: Run, data: "Data") -> Cost:
+    seconds = data.frames * data.count_folds() / (1e5 if run.kind == "hmm" else 2e4)
+    return Cost(seconds, 300 + 8 * _frames_in_megabytes(run, data))
+
+
+def scoring(run: Run, data: "Data") -> Cost:
+    if run.kind in ("minerva2", "temporal", "knn"):
+        pairs = data.frames**2 / (1 if data.count_folds() > 1 else 4)
+        seconds = pairs * run.features.context / _PAIRS_A_SECOND
+        return Cost(seconds, 400 + 5 * _frames_in_megabytes(run, data))
+    return Cost(data.frames / 2e5, 400)
+
+
+def evaluation(data: "Data", runs: int) -> Cost:
+    return Cost(
+        0, 100 + runs * sum(len(source.listing.utterances) for source in data.sources) / 500
+    )
+
+
+def report(data: "Data") -> Cost:
+    return Cost(0, 400 + 4 * data.frames * _MEGABYTES_A_FRAME)
+
+
+def _frames_in_megabytes(run: Run, data: "Data") -> float:
+    return data.frames * run.features.context * _MEGABYTES_A_FRAME

@@ -1,0 +1,60 @@
+"""The keys of a config, other than those that corpora, features and models declare themselves."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Le
+
+from phonotrace.alignment.settings import AlignerSettings, DecoderSettings
+from phonotrace.corpora.settings import CorpusSettings, SplitSettings
+from phonotrace.features.settings import FrontEndSettings, ViewSettings
+from phonotrace.models.episodic.settings import Minerva2Settings
+from phonotrace.settings import Seed, Settings, required, setting
+
+
+@dataclass(kw_only=True, eq=False)
+class FeatureSettings(ViewSettings, FrontEndSettings):
+    pass
+
+
+@dataclass(kw_only=True, eq=False)
+class EchoSettings(Minerva2Settings):
+    """MINERVA2 in an experiment, where it can draw on the corpus's columns."""
+
+    weights: str | None = setting(None, "A column of numbers that multiply each token's traces.")
+    echo_of: tuple[str, ...] = setting((), "Further columns to echo, such as `speaker`.")
+    frame_table: bool = setting(False, "Also write `echo_frames.csv`, with a row a frame.")
+
+
+@dataclass(kw_only=True, eq=False)
+class ReportSettings(Settings):
+    audio: bool | None = setting(None, "Embed audio. Unset: yes, unless the corpus is `licensed`.")
+    tokens: tuple[str, ...] = setting((), "Utterances to show, beside the worst errors.")
+    examples: Annotated[int, Ge(0), Le(40)] = setting(4, "How many of the worst to show.")
+
+
+@dataclass(kw_only=True, eq=False)
+class ExperimentSettings(Settings):
+    task: Literal["words", "align", "phone_classes", "continuous"] = setting("words", "What to do.")
+    corpus: CorpusSettings = required("The corpus.")
+    split: SplitSettings = required(
+        "Unset: the given sets if there are any, else by speaker in up to ten folds."
+    )
+    train_on: tuple[CorpusSettings, ...] = setting(
+        (), "Further training corpora. In `phone_classes` each is a new generation."
+    )
+    test_on: tuple[CorpusSettings, ...] = setting((), "Further corpora to test on, whole.")
+    noise: Annotated[float, Ge(-40), Le(120)] | Literal["clean"] = setting(
+        "clean", "White noise added to the test audio, as a signal-to-noise ratio in dB."
+    )
+    lexicon: str | None = setting(None, "A file of extra pronunciations: `WORD PHONE PHONE …`.")
+    seed: Seed = setting(0, "The one seed. It may also stand at the top of the config.")
+    classes: dict[str, tuple[str, ...]] | None = setting(
+        None, "`phone_classes`: `{CLASS: [phones]}`. Unset: the six broad classes."
+    )
+    aligner: AlignerSettings = required("Used wherever a corpus has text but no times.")
+    decoder: DecoderSettings = required("For `continuous`.")
+    report: ReportSettings = required("What `report.html` shows.")
+    paper: Literal["multi_speaker", "speaker_independent", "A", "B", "C", "D"] | None = setting(
+        None, "The condition of Moore & Maier whose figures go beside the results."
+    )

@@ -1,0 +1,148 @@
+"""The plan of a whole config, in the terms that Snakemake's rules ask for."""
+
+import json
+import math
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from phonotrace.corpora.files import OUTPUT_TAG
+from phonotrace.errors import InputError
+from phonotrace.plan import jobs
+from phonotrace.plan.config import Config, load_config
+from phonotrace.plan.digests import write_atomically
+from phonotrace.plan.graph import Outputs, plan_experiment
+from phonotrace.plan.jobs import CACHE, RESULTS, Job
+from phonotrace.plan.sources import Sources
+
+_LIBRARY_MEGABYTES = 400
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Plan:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.jobs: dict[str, Job] = {}
+        self.experiments: dict[str, Job] = {}
+        sources = Sources()
+        for name, runs in config.experiments.items():
+            try:
+                self.experiments[name] = _publication(name, plan_experiment(runs, sources))
+            except InputError as error:
+                raise InputError(f"experiment {name}: {error}") from None
+            self._add(self.experiments[name])
+
+    def _add(self, job: Job) -> None:
+        if job.key not in self.jobs:
+            for each in job.upstream():
+                self._add(each)
+            self.jobs[job.key] = job
+
+    def marker(self, job: Job) -> Path:
+        if job.stage == "publish":
+            return RESULTS / job.params["experiment"] / OUTPUT_TAG / job.key
+        return job.marker
+
+    def is_done(self, job: Job) -> bool:
+        if job.stage != "publish":
+            return jobs.is_whole(job.folder)
+        try:
+            published = json.loads(self.marker(job).read_bytes())
+        except (OSError, ValueError):
+            return False
+        return all((RESULTS / job.params["experiment"] / name).exists() for name in published)
+
+    def prepare(self) -> list[Job]:
+        """Clear away damaged results, and leave instructions for each job that has to run."""
+        (CACHE / OUTPUT_TAG).mkdir(parents=True, exist_ok=True)
+        pending = []
+        for job in self.jobs.values():
+            if not self.is_done(job):
+                self.marker(job).unlink(missing_ok=True)
+                if (job.folder / jobs.PROVENANCE).exists() and not jobs.is_whole(job.folder):
+                    jobs.evict(job.folder)
+            if (
+                not self.marker(job).exists()
+                or not jobs.order_file(job.stage, job.key).exists()
+                or any(each.key in pending for each in job.upstream())
+            ):
+                pending.append(job.key)
+                context = job.context | {"scheduler": self.config.scheduler}
+                write_atomically(
+                    jobs.order_file(job.stage, job.key),
+                    json.dumps(job.recipe | {"context": context}),
+                )
+                jobs.log_file(job.stage, job.key).unlink(missing_ok=True)
+        return [self.jobs[key] for key in pending]
+
+    def summary(self) -> str:
+        tables = ((name, RESULTS / name / "summary.txt") for name in self.experiments)
+        return "".join(
+            f"\n== {name}  ({path.parent}/report.html)\n{path.read_text('utf-8')}"
+            for name, path in tables
+            if path.exists()
+        )
+
+    def failures(self) -> str:
+        """The messages of the jobs that stopped on a bad input."""
+        logs = (jobs.log_file(job.stage, job.key) for job in self.jobs.values())
+        texts = (log.read_text("utf-8").partition("error: ")[2] for log in logs if log.exists())
+        return "".join(f"\nerror: {text}" for text in dict.fromkeys(texts) if text)
+
+
+def _publication(name: str, outputs: Outputs) -> Job:
+    params = {
+        "experiment": name,
+        "links": {link: f"{job.name}/{path}" for link, (job, path) in outputs.links.items()},
+    }
+    return Job(
+        "publish",
+        params,
+        {"copies": outputs.copies, "links": [job for job, _ in outputs.links.values()]},
+    )
+
+
+class Rules:
+    """Plans the config that Snakemake was given, and answers its rules' questions."""
+
+    command = (
+        f"{shlex.quote(sys.executable)} -m phonotrace.stages {{rule}} {{wildcards.key}} {{threads}}"
+    )
+
+    def __init__(self, workflow: Any) -> None:
+        settings = workflow.config_settings
+        try:
+            self.plan = Plan(load_config(settings.configfiles, dict(settings.config or {})))
+            self._pending = self.plan.prepare() if workflow.is_main_process else []
+        except (InputError, OSError) as error:
+            sys.exit(f"error: {error}")
+        # Results appear by one rename, so neither a dead run's lock nor its leftovers matter.
+        if workflow.execution_settings:
+            workflow.execution_settings.lock = False
+        if workflow.dag_settings:
+            workflow.dag_settings.force_incomplete = True
+        self._cores = usable_cores() if workflow.local_exec else sys.maxsize
+        if workflow.local_exec and "processes" not in workflow.global_resources:
+            workflow.register_resource("processes", self._cores)
+        if workflow.is_main_process and not self._pending:
+            print(self.plan.summary())
+
+    def targets(self) -> list[str]:
+        return [str(self.plan.marker(job)) for job in self.plan.jobs.values()]
+
+    def inputs(self, wildcards: Any) -> list[str]:
+        return list({str(job.marker): None for job in self.plan.jobs[wildcards.key].upstream()})
+
+    def threads(self, wildcards: Any) -> int:
+        return min(self.plan.jobs[wildcards.key].cost.threads, self._cores)
+
+    def megabytes(self, wildcards: Any) -> int:
+        return math.ceil(_LIBRARY_MEGABYTES + 1.5 * self.plan.jobs[wildcards.key].cost.megabytes)
+
+    def minutes(self, wildcards: Any) -> int:
+        return math.ceil(10 + 5 * self.plan.jobs[wildcards.key].cost.seconds / 60)

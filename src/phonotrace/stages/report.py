@@ -1,0 +1,5 @@
+from phonotrace.stages.work import Work
+
+
+def run(work: Work) -> None:
+    pass

@@ -1,0 +1,223 @@
+"""What the evaluation of every task reads and writes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from phonotrace import store
+from phonotrace.corpora.utterance import Utterance, load_utterances
+from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns
+from phonotrace.sheets import header_of, with_own_columns, write_csv
+from phonotrace.numerics.ragged import widened
+from phonotrace.stages.work import Work, read_json
+
+utterances_in = cache(load_utterances)
+open_store = cache(store.Reader)
+_COMPARISON_COLUMNS = (
+    "model",
+    "params",
+    "other_model",
+    "other_params",
+    "difference",
+    "p_speakers",
+    "p_utterances",
+)
+_SHOWN = {
+    "paper_error_rate": "paper",
+    "e_set_error_rate": "E-set",
+    "within_20ms": "phones ≤20 ms",
+    "word_edges_within_20ms": "words ≤20 ms",
+    "found": "events found",
+}
+
+
+@dataclass
+class Entry:
+    """One run, as the plan describes it, with the folders of its jobs."""
+
+    work: Work
+    plan: dict[str, Any]
+
+    def folders(self, role: str) -> list[Path]:
+        return self.work.inputs.get(f"{role}{self.plan['jobs']}", [])
+
+    @property
+    def utterances(self) -> list[Utterance]:
+        return utterances_in(self.folders("split")[0])
+
+    @property
+    def stores(self) -> list[store.Reader]:
+        paths = (folder / "scores.zarr" for folder in self.folders("scores"))
+        return [open_store(path) for path in paths if path.exists()]
+
+    def read(self, name: str, *, swept: bool = False) -> np.ndarray:
+        """An array of the scores, joined over the jobs that shared the work."""
+        return np.concatenate(
+            [
+                _array(each, name)[:, self.plan["variant"]] if swept else _array(each, name)
+                for each in self.stores
+            ]
+        )
+
+    def read_by_class(self, name: str, axis: str) -> tuple[list[str], np.ndarray]:
+        """Shares (row, class) and their classes, which may differ from one job to the next."""
+        every = np.unique(self.read(axis))
+        parts = [
+            widened(_array(each, name)[:, self.plan["variant"]], each[axis], every, 0)
+            for each in self.stores
+        ]
+        return every.tolist(), np.concatenate(parts)
+
+    def test_sets(self) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
+        """For each corpus tested: the swept values that name it, and its trials in the corpus's order."""
+        rows = self.read("row")
+        order = np.argsort(rows, kind="stable")
+        corpora = np.array([self.utterances[row].corpus for row in rows[order]])
+        for corpus in np.unique(corpora):
+            name = {"test_on": self.work.params["corpora"][corpus]["name"]} if corpus else {}
+            yield self.plan["swept"] | name, order[corpora == corpus]
+
+    def fitted(self) -> Row:
+        """What the folds' models chose for themselves: one value, or all of them."""
+        paths = (folder / "summaries.json" for folder in self.folders("scores"))
+        summaries = [
+            each
+            for path in paths
+            if path.exists()
+            for each in read_json(path)[self.plan["variant"]]
+        ]
+        values = {
+            key: sorted({each[key] for each in summaries if key in each})
+            for key in header_of(summaries)
+        }
+        return {key: " ".join(f"{value:g}" for value in each) for key, each in values.items()}
+
+    def outcome(self, swept: dict[str, Any], chosen: np.ndarray, **results: Any) -> Outcome:
+        utterances = [self.utterances[row] for row in self.read("row")[chosen]]
+        outcome = Outcome(self.plan["model"], self.plan["kind"], swept, utterances, **results)
+        outcome.extras |= self.fitted() | {"note": "; ".join(self.caveats(utterances[0].corpus))}
+        return outcome
+
+    def caveats(self, corpus: int) -> Iterator[str]:
+        if self.work.params["corpora"][corpus]["synthetic"]:
+            yield "synthetic data"
+        if any(each.timing == "automatic" for each in self.utterances if each.corpus == corpus):
+            yield "automatic alignments"
+        if self.plan["features"]["normalize"] == "speaker":
+            yield "normalisation uses the test speaker's unlabelled audio"
+        if "capped_gaussians" in self.fitted():
+            yield "Gaussians capped where the data cannot carry them"
+
+
+@cache
+def _array(reader: store.Reader, name: str) -> np.ndarray:
+    return reader[name]
+
+
+def entries(work: Work) -> list[Entry]:
+    return [Entry(work, plan) for plan in work.params["runs"]]
+
+
+def write_utterances(work: Work, utterances: list[Utterance]) -> list[str]:
+    """Write utterances.csv, and give any note on it."""
+    corpora = work.params["corpora"]
+
+    def row(each: Utterance) -> Row:
+        named = {"utterance": each.id, "status": each.status, "reason": each.reason}
+        named |= {"corpus": corpora[each.corpus]["name"]} if len(corpora) > 1 else {}
+        named |= {"label": each.label, "text": each.text}
+        return with_own_columns(named, own_columns(each))
+
+    write_csv(work.output / "utterances.csv", map(row, utterances))
+    failed = sum(each.status == "failed" for each in utterances)
+    return (
+        [f"{failed} of {len(utterances)} inputs failed and were left out; see utterances.csv."]
+        if failed
+        else []
+    )
+
+
+def write_results(
+    work: Work, outcomes: list[Outcome], utterances: list[Utterance], notes: Iterable[str] = ()
+) -> None:
+    notes = [*notes, *write_utterances(work, utterances)]
+    for entry in entries(work):
+        notes += [
+            note
+            for split in entry.folders("split")
+            for note in read_json(split / "folds.json")["notes"]
+        ]
+    metrics = [each.metrics() for each in outcomes]
+    if any(row.get("paper_error_rate") is not None for row in metrics):
+        notes.append("`paper` is Moore & Maier's figure for the same model on TI-ALPHA.")
+    for caveat in sorted(
+        {caveat for row in metrics for caveat in row.get("note", "").split("; ")} - {""}
+    ):
+        models = dict.fromkeys(row["model"] for row in metrics if caveat in row["note"])
+        every = len(models) == len({row["model"] for row in metrics})
+        notes.append(
+            f"{caveat[0].upper()}{caveat[1:]}." if every else f"{', '.join(models)}: {caveat}."
+        )
+    write_csv(
+        work.output / "metrics.csv",
+        metrics,
+        sorted(header_of(metrics), key=lambda name: name == "note"),
+    )
+    header = header_of(
+        row
+        for each in {id(o.utterances[0]): o for o in outcomes}.values()
+        for row in each.predictions()
+    )
+    write_csv(
+        work.output / "predictions.csv",
+        (row for each in outcomes for row in each.predictions()),
+        header,
+    )
+    write_csv(
+        work.output / "errors_by.csv", (row for each in outcomes for row in each.errors_by_column())
+    )
+    write_csv(work.output / "comparisons.csv", comparisons(outcomes), _COMPARISON_COLUMNS)
+    write_summary(work, _table(outcomes, metrics), notes)
+
+
+def write_summary(work: Work, table: str, notes: list[str]) -> None:
+    lines = [table, *(f"Note: {note}" for note in dict.fromkeys(notes))]
+    (work.output / "summary.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _table(outcomes: list[Outcome], metrics: list[Row]) -> str:
+    shown = [name for name in _SHOWN if any(row.get(name) is not None for row in metrics)]
+    rows = [
+        [
+            outcome.model,
+            " ".join(
+                f"{key.rpartition('.')[2]}={value}" for key, value in sorted(outcome.swept.items())
+            ),
+            f"{row['errors']}/{row['trials']}",
+            f"{row['error_rate']:.1%}",
+            f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
+            *("" if row.get(name) is None else f"{row[name]:.1%}" for name in shown),
+        ]
+        for outcome, row in zip(outcomes, metrics, strict=True)
+    ]
+    header = [
+        "model",
+        "swept",
+        "errors",
+        "error rate",
+        "95% interval",
+        *(_SHOWN[name] for name in shown),
+    ]
+    return str(
+        tabulate(
+            rows,
+            header,
+            disable_numparse=True,
+            colalign=["left"] * 2 + ["right"] * (len(header) - 2),
+        )
+    )

@@ -1,0 +1,5 @@
+use rule ingest as features with:
+    output:
+        "cache/features/{key}/done",
+    log:
+        "logs/features/{key}.log",
