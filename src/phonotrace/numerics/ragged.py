@@ -70,3 +70,14 @@ def widened(values: np.ndarray, own: np.ndarray, every: np.ndarray, absent: floa
     wide = np.full((len(values), len(every)), absent, np.float32)
     wide[:, np.searchsorted(every, own)] = values
     return wide
+
+
+def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
+    """The indices that have each label below `count`."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.searchsorted(labels[order], np.arange(1, count)))
+
+
+def class_sums(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the rows that have each label below `count`."""
+    return np.array([vectors[own].sum(axis=0, dtype=float) for own in members(labels, count)])

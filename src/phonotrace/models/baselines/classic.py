@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
 
 from phonotrace.errors import InputError
@@ -55,10 +55,19 @@ class KNN(KNNSettings, _FrameClassifier):
 
     @cached_property
     def _index(self) -> Any:
-        return KNeighborsClassifier(min(self.k, len(self.frames_))).fit(self.frames_, self.labels_)
+        return NearestNeighbors(n_neighbors=min(self.k, len(self.frames_))).fit(self.frames_)
 
     def _votes(self, frames: np.ndarray) -> np.ndarray:
-        return self._index.predict_proba(self._filled(frames).astype(np.float32))
+        nearest = self._index.kneighbors(
+            self._filled(frames).astype(np.float32), return_distance=False
+        )
+        # Nearer neighbours weigh a little more, so that a tie never goes by the labels' spelling.
+        weights = 1 + 1e-3 * 0.5 ** np.arange(nearest.shape[1])
+        votes = np.zeros((len(frames), len(self.classes_)))
+        np.add.at(
+            votes, (np.arange(len(frames))[:, None], self.labels_[nearest]), weights / weights.sum()
+        )
+        return votes
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
         votes = self._votes(self._probes(X, lengths)[0]) + 0.1 / self.k
@@ -138,5 +147,8 @@ class SVM(SVMSettings, _Imputing):
 
     def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         frames, lengths = self._probes(X, lengths)
-        scores = self._machine.decision_function(self._pooled(self._filled(frames), lengths))
-        return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+        vectors = self._pooled(self._filled(frames), lengths)
+        scores = self._machine.decision_function(vectors)
+        scores = scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+        # libsvm and these scores settle tied votes differently; its choice stands.
+        return scores + np.eye(len(self.classes_))[self._machine.predict(vectors)]

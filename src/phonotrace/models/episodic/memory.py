@@ -123,6 +123,12 @@ class TraceMemory:
         for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
             yield span, self._in_given_order(self._table(span, packed), kernel.FAR)
 
+    def distance_table(self, probes: np.ndarray) -> np.ndarray:
+        """Squared distances (trace, probe) from a memory of one class, with spare columns after."""
+        ((_, packed),) = self._batches(probes, None, len(probes))
+        table: np.ndarray = kernel.squared_distances(self._traces, self._rows, packed)
+        return table.reshape(len(table), -1)
+
     def _table(self, span: slice, packed: kernel.Probes) -> np.ndarray:
         table = kernel.squared_distances(self._traces, self._rows, packed)
         return table.reshape(len(table), -1)[:, : span.stop - span.start]

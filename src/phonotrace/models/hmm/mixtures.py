@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from phonotrace.numerics import lanes as v
+from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import kernel
 from phonotrace.numerics.lanes import LANES
 
@@ -17,6 +18,7 @@ _UNUSED = -1e30
 _SPLIT_DEVIATIONS = 0.2
 _LEAST_WEIGHT = 1e-6
 _LEAST_COUNT = 1e-3
+_POOLED_FRAMES = 20
 _DENSITIES_A_BLOCK = 1 << 20
 
 
@@ -83,6 +85,18 @@ class Mixtures:
         return cls(
             unit.weights, unit.means, np.where(varies, fitted.variances, 1), unit.origin
         ).select(np.zeros(states, int))
+
+    @classmethod
+    def single(cls, frames: np.ndarray, states: np.ndarray, count: int) -> "Mixtures":
+        """One Gaussian a state from labelled frames, its variance drawn toward the pooled one."""
+        origin = np.nan_to_num(frames[:: len(frames) // 64 + 1]).mean(axis=0)
+        centred = np.nan_to_num(frames - origin, copy=False)
+        counts = np.bincount(states, minlength=count)[:, None]
+        means = ragged.class_sums(centred, states, count) / np.maximum(counts, 1)
+        scatter = ragged.class_sums(centred**2, states, count) - counts * means**2
+        pooled = (scatter.sum(axis=0) + centred.var(axis=0) + 1e-12) / len(frames)
+        variances = (scatter + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES)
+        return cls(np.ones((count, 1)), (means + origin)[:, None], variances[:, None], origin)
 
     def select(self, states: np.ndarray | slice) -> "Mixtures":
         return Mixtures(

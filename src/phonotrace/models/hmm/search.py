@@ -3,7 +3,6 @@
 import numpy as np
 
 from phonotrace.models.hmm.graph import StateGraph
-from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import kernel
 
 # A history entry is (state, index of the entry one frame earlier).
@@ -55,7 +54,29 @@ def viterbi(
 
 def best_states(graph: StateGraph, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The state of every frame of stacked sequences, each of which must have a path."""
-    return np.concatenate([viterbi(graph, own)[1] for own in ragged.split(scores, lengths)])
+    paths: np.ndarray = _best_paths(graph, np.ascontiguousarray(scores, np.float32), lengths)
+    return paths
+
+
+@kernel
+def _best_paths(graph: StateGraph, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    states = len(graph.columns)
+    history, live_scores = np.empty((states * lengths.max(), 2), np.int32), np.empty(states)
+    paths, first = np.empty(len(scores), np.int64), 0
+    for length in lengths:
+        own, nothing = scores[first : first + length], np.int64(0)
+        _, used, live = _advance(
+            graph, own, np.inf, history, live_scores, nothing, nothing, length > 0
+        )
+        best, top = used - live, -np.inf
+        for i in range(live):
+            total = live_scores[i] + graph.final[history[used - live + i, _STATE]]
+            if total > top:
+                best, top = used - live + i, total
+        for t, state in enumerate(_trace_back(history, best, length)):
+            paths[first + t] = state
+        first += length
+    return paths
 
 
 @kernel

@@ -1,0 +1,175 @@
+"""A transcript as the words that were spoken, each with its pronunciations."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, Pronunciation, as_english, folded
+from phonotrace.errors import InputError
+
+GUESSED, UNKNOWN = "guessed", "unknown"
+_NUMBER = re.compile(r"([$£€]?)(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(\.\d{1,15})?(st|nd|rd|th|%|'?s)?")
+_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
+_SYMBOLS = {"&": "and", "+": "plus", "%": "percent", "@": "at", "=": "equals"}
+_AFFIXES = {"ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S",
+            "less": "L AH S", "ful": "F AH L", "ish": "IH SH", "y": "IY", "able": "AH B AH L",
+            "ment": "M AH N T", "eth": "AH TH", "'ll": "L", "'ve": "V", "'re": "ER"}  # fmt: skip
+_PREFIXES = {"un": "AH N", "re": "R IY", "dis": "D IH S", "mis": "M IH S", "pre": "P R IY"}
+_SIBILANTS, _VOICELESS = (
+    {"S", "Z", "SH", "ZH", "CH", "JH"},
+    {"P", "T", "K", "F", "TH", "S", "SH", "CH"},
+)
+_LONGEST_GUESS = 30
+
+
+@dataclass(frozen=True)
+class Word:
+    label: str
+    pronunciations: tuple[Pronunciation, ...]
+    doubt: str = ""  # GUESSED, UNKNOWN or empty
+
+
+def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
+    """Phones in square brackets are a word of their own: `say [B L IH K] again`."""
+    words = []
+    for token in re.findall(r"\[[^][]+\]|\S+", unicodedata.normalize("NFC", text)):
+        words += _read(token, lexicon, guess)
+    return words
+
+
+def choose_language(lexicon: Lexicon, texts: list[str]) -> Lexicon:
+    """English, unless the user's phones are mostly another set."""
+    direct = {
+        tuple(each.split()) for text in texts for each in re.findall(r"\[([^][]+ [^][]+)\]", text)
+    }
+    given = [*direct, *(phones for each in lexicon.entries.values() for phones in each)]
+    foreign = sorted({phone for phones in given for phone in phones if not as_english(phone)})
+    if not foreign:
+        return lexicon
+    other = replace(lexicon, english=False)
+    doubts = [word.doubt for text in texts[:1000] for word in words_of(text, other)]
+    if 2 * doubts.count(UNKNOWN) > len(doubts):
+        raise InputError(
+            f"lexicon: {', '.join(foreign[:10])} are not English (ARPAbet) phones; "
+            "mend them, or for another language list all of its words"
+        )
+    return other
+
+
+def unknown_words(texts: Iterable[str], lexicon: Lexicon, *, guess: bool = True) -> Counter[Word]:
+    counts: Counter[Word] = Counter()
+    for token, count in Counter(
+        t for text in texts for t in re.sub(r"\[[^][]+\]", " ", text).split()
+    ).items():
+        for word in filter(lambda word: word.doubt, words_of(token, lexicon, guess=guess)):
+            counts[word] += count
+    return counts
+
+
+def describe_unknown(counts: Counter[Word], most: int = 30) -> str:
+    named = ", ".join(f"{word.label} ({count})" for word, count in counts.most_common(most))
+    return f"{len(counts)} words have no pronunciation: {named}{', …' * (len(counts) > most)}"
+
+
+def _read(token: str, lexicon: Lexicon, guess: bool) -> Iterator[Word]:
+    if own := lexicon.exact(token):
+        yield Word(
+            token if token in lexicon.entries and not token.isupper() else folded(token), tuple(own)
+        )
+        return
+    if re.fullmatch(r"\[.+\]|<.+>|\{.+\}|\+\+.+\+\+", token):
+        phones = tuple(token[1:-1].split())
+        spelt = token[0] == "[" and phones and (len(phones) > 1 or as_english(phones[0]))
+        yield Word(token, (phones if spelt else (CATCH_ALL,),))
+        return
+    bare = _trimmed(folded(token))
+    if lexicon.english and token in _SYMBOLS:
+        bare = _SYMBOLS[token]
+    # A sentence's last full stop is not an abbreviation's, and a closing quote is not an elision.
+    forms = [folded(token).rstrip(',.;!?"”)'), bare + "." * ("." in bare), bare]
+    forms = [
+        form for form in forms if form == bare or lexicon.exact(form) or "." in bare or "'" in form
+    ]
+    if known := next((form for form in forms if bare and lexicon[form]), ""):
+        yield Word(known, tuple(lexicon[known]))
+    elif lexicon.english and (
+        number := _NUMBER.fullmatch(re.sub(r"^[^\w$£€]+|[^\w%]+$", "", folded(token)))
+    ):
+        yield from words_of(_spoken(*number.groups("")), lexicon)
+    elif (
+        len(parts := re.findall(r"\d+|(?:[^\W\d_]|['\u0300-\u036f])+", bare)) > 1
+        and lexicon.english
+    ):
+        yield from words_of(
+            " ".join(f"{p}." if p == "a" and "." in bare else p for p in parts),
+            lexicon,
+            guess=guess,
+        )
+    elif len(parts := re.split(r"[-–—/]+", bare)) > 1:
+        yield from words_of(" ".join(parts), lexicon, guess=guess)
+    elif bare:
+        found = _guess(token, bare, lexicon) if guess and lexicon.english else []
+        yield Word(bare, tuple(found), GUESSED) if found else Word(bare, ((CATCH_ALL,),), UNKNOWN)
+
+
+def _trimmed(token: str) -> str:
+    return token.strip("".join(c for c in token if unicodedata.category(c)[0] in "PSC"))
+
+
+def _spoken(currency: str, whole: str, fraction: str, ending: str) -> str:
+    from num2words import num2words
+
+    number = int(whole.replace(",", ""))
+    if whole.startswith("0") and len(whole) > 1:
+        text = " ".join(num2words(int(digit)) for digit in whole if digit != ",")
+    elif ending in ("st", "nd", "rd", "th"):
+        text = num2words(number, to="ordinal")
+    else:
+        year = len(whole) == 4 and 1100 <= number < 2100 and not (currency or fraction)
+        text = num2words(number, to="year" if year else "cardinal")
+    text = text.replace("-", " ")
+    if ending in ("s", "'s"):
+        text = re.sub("y$", "ie", text) + "s"
+    if currency:
+        cents = f" {num2words(int(fraction[1:]))}" if fraction.strip(".0") else ""
+        return f"{text} {_CURRENCIES[currency]}{'s' * (number != 1)}{cents}"
+    digits = [num2words(int(digit)) for digit in fraction[1:]]
+    return " ".join([text, *["point"] * bool(digits), *digits, *["percent"] * (ending == "%")])
+
+
+def _guess(token: str, word: str, lexicon: Lexicon) -> list[Pronunciation]:
+    plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
+    if not plain.replace("'", "").isalpha() or len(plain) > _LONGEST_GUESS:
+        return []
+    found = _derived(plain, lexicon, depth=2)[:2]
+    if (token.isupper() and len(plain) <= 4) or not re.search("[aeiouy]", plain):
+        found.append(tuple(p for letter in plain if letter != "'" for p in lexicon[letter][-1]))
+    return found
+
+
+def _derived(word: str, lexicon: Lexicon, depth: int) -> list[Pronunciation]:
+    """From known words with regular affixes, or two known words run together."""
+    if (known := lexicon[word]) or not depth:
+        return known
+    for ending in ("'s", "s'", "s", "es", "ed", "'d", *_AFFIXES):
+        stem = word.removesuffix(ending)
+        for form in (stem, stem + "e", re.sub("i$", "y", stem), re.sub(r"(.)\1$", r"\1", stem)):
+            if stem != word and len(form) > 2 and (stems := _derived(form, lexicon, depth - 1)):
+                return [(*phones, *_ending(ending, phones[-1]).split()) for phones in stems]
+    for prefix, phones in _PREFIXES.items():
+        if word.startswith(prefix) and len(word) > 5 and (rest := lexicon[word[len(prefix) :]]):
+            return [(*phones.split(), *each) for each in rest]
+    for cut in sorted(range(3, len(word) - 2), key=lambda cut: abs(2 * cut - len(word))):
+        if (first := lexicon[word[:cut]]) and (second := lexicon[word[cut:]]):
+            return [first[0] + second[0]]
+    return []
+
+
+def _ending(ending: str, last: str) -> str:
+    if ending in _AFFIXES:
+        return _AFFIXES[ending]
+    if ending.endswith("d"):
+        return "IH D" if last in ("T", "D") else "T" if last in _VOICELESS else "D"
+    return "IH Z" if last in _SIBILANTS else "S" if last in _VOICELESS else "Z"

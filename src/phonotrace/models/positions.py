@@ -1,0 +1,130 @@
+"""Where in its word each frame lies: at one of the word's positions, or in the margin around it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from phonotrace.models.hmm import search, trellis
+from phonotrace.models.hmm.graph import StateGraph, from_arcs, side_by_side
+from phonotrace.models.hmm.mixtures import Mixtures
+from phonotrace.numerics import ragged
+
+MARGIN = 0
+_FRAMES_A_POSITION, _MOST_POSITIONS = 3.0, 16
+_PASSES = 4
+_LOUD, _ONSET_FRAMES = 0.4, 4
+_STAY = 0.7
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Numbers every word's positions in turn, from 1. All words share the margin, number 0."""
+
+    sizes: np.ndarray
+    margins: bool
+
+    dimensions: ClassVar = {"sizes": ("class",)}
+
+    @property
+    def count(self) -> int:
+        return 1 + int(self.sizes.sum())
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return 1 + ragged.starts_of(self.sizes)
+
+    def positions(self, word: int) -> slice:
+        return slice(self.firsts[word], self.firsts[word] + self.sizes[word])
+
+    @cached_property
+    def graphs(self) -> list[StateGraph]:
+        return [self._graph(word) for word in range(len(self.sizes))]
+
+    def word_scores(self, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The forward pass through every word (sequence, word), from evidence (frame, position)."""
+        rows, lengths = ragged.stretch(lengths, self.sizes.max())
+        ends = trellis.forward(self._all_words, np.asarray(evidence[rows], np.float32), lengths)
+        last = np.cumsum(self.sizes + 2) - 1
+        return np.logaddexp(ends[:, last - 1], ends[:, last])
+
+    def path(self, word: int, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Each frame's position on the best path through the word."""
+        rows, longer = ragged.stretch(lengths, self.sizes[word])
+        found = np.empty(len(evidence), int)
+        graph = self.graphs[word]
+        found[rows] = graph.columns[search.best_states(graph, evidence[rows], longer)]
+        return found
+
+    def paths(self, words: np.ndarray, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        found = np.empty(len(evidence), int)
+        for word in np.unique(words):
+            rows = ragged.rows_of(lengths, words == word)
+            found[rows] = self.path(word, evidence[rows], lengths[words == word])
+        return found
+
+    @cached_property
+    def _all_words(self) -> StateGraph:
+        return side_by_side(self.graphs)
+
+    def _graph(self, word: int) -> StateGraph:
+        states = np.arange(self.sizes[word] + 2)
+        columns = np.r_[MARGIN, self.firsts[word] + states[:-2], MARGIN]
+        initial = np.r_[0 if self.margins else -np.inf, 0, np.full(len(states) - 2, -np.inf)]
+        weights = np.repeat(np.log([_STAY, 1 - _STAY]), [len(states), len(states) - 1])
+        arcs = np.r_[states, states[:-1]], np.r_[states, states[1:]], weights
+        return from_arcs(columns, initial, initial[::-1], *arcs)
+
+
+def find_positions(
+    frames: np.ndarray, lengths: np.ndarray, words: np.ndarray, size: int | str, margins: bool
+) -> tuple[Layout, np.ndarray]:
+    """Label every frame by Viterbi training of one Gaussian a position.
+
+    `words` are numbered from 0 without gaps. With `size="auto"`, a word's positions are in
+    proportion to its length.
+    """
+    firsts, spoken = _loud_parts(frames, lengths) if margins else (0 * lengths, lengths)
+    tokens = ragged.members(words, words.max() + 1)
+    if size == "auto":
+        typical = np.array([np.median(spoken[own]) for own in tokens])
+        sizes = np.clip(np.round(typical / _FRAMES_A_POSITION), 1, _MOST_POSITIONS).astype(int)
+    else:
+        sizes = np.full(len(tokens), size)
+    along = (ragged.positions(lengths) - firsts.repeat(lengths) + 0.5) / spoken.repeat(lengths)
+    inside, word_of = (along > 0) & (along < 1), words.repeat(lengths)
+    layout = Layout(sizes, not inside.all())
+    labels = np.where(inside, layout.firsts[word_of] + (along * sizes[word_of]).astype(int), MARGIN)
+    for _ in range(_PASSES if layout.count > len(sizes) + 1 or layout.margins else 0):
+        labels = _realigned(layout, frames, lengths, tokens, labels)
+    return layout, labels
+
+
+def _realigned(
+    layout: Layout,
+    frames: np.ndarray,
+    lengths: np.ndarray,
+    tokens: list[np.ndarray],
+    labels: np.ndarray,
+) -> np.ndarray:
+    gaussians = Mixtures.single(frames, labels, layout.count)
+    found = np.empty_like(labels)
+    for word, own in enumerate(tokens):
+        rows, alone = ragged.rows_of(lengths, own), Layout(layout.sizes[[word]], layout.margins)
+        columns = layout.graphs[word].columns[:-1]
+        scores = gaussians.select(columns).log_likelihoods(frames[rows])
+        found[rows] = columns[alone.path(0, scores, lengths[own])]
+    return found
+
+
+def _loud_parts(frames: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A first guess at where each token's word starts, and its length. Feature 0 is loudness."""
+    starts, at = ragged.starts_of(lengths), ragged.positions(lengths)
+    level = ragged.stack(np.nan_to_num(frames[:, :1]), lengths, np.arange(-2, 3)).mean(axis=1)
+    low, high = np.minimum.reduceat(level, starts), np.maximum.reduceat(level, starts)
+    loud = level >= (low + _LOUD * (high - low)).repeat(lengths)
+    first = np.minimum.reduceat(np.where(loud, at, lengths.max()), starts) - _ONSET_FRAMES
+    last = np.maximum.reduceat(np.where(loud, at, 0), starts) + _ONSET_FRAMES
+    first = np.maximum(first, 0)
+    return first, np.minimum(last + 1, lengths) - first
