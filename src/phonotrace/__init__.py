@@ -5,11 +5,17 @@ from typing import Any
 
 # Loaded on first use, so that planning a run and `--help` import nothing numerical.
 _EXPORTS = {
+    "Aligner": "alignment.aligner",
     "FrontEnd": "features.frontend",
+    "HTM": "models.htm.model",
+    "Hintzman": "models.episodic.hintzman",
     "InputError": "errors",
     "Minerva2": "models.episodic.minerva2",
+    "Recognizer": "recognizer",
+    "TemporalEcho": "models.temporal.model",
     "WordHMM": "models.hmm.word",
     "load": "persistence",
+    "open_experiment": "experiment",
     "save": "persistence",
 }
 __all__ = sorted(_EXPORTS)

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.util import find_spec
 from pathlib import Path
 
 from phonotrace.corpora.phones import without_stress
@@ -19,12 +18,9 @@ ENGLISH_PHONES = frozenset(_ARPABET.split())
 
 
 def english_folder() -> Path:
-    # Only its data is read; this names the package whose version belongs in cache keys:
-    # import pocketsphinx
-    spec = find_spec("pocketsphinx")
-    if spec is None or spec.origin is None:
-        raise InputError("English needs the pocketsphinx package; install phonotrace again")
-    return Path(spec.origin).parent / "model" / "en-us"
+    import pocketsphinx
+
+    return Path(pocketsphinx.__file__).parent / "model" / "en-us"
 
 
 @cache

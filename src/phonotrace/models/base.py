@@ -44,8 +44,13 @@ class Estimator(Settings):
         return {}
 
     def predict(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        best = self.decision_function(X, lengths, speakers=speakers).argmax(axis=1)
-        return self.classes_[best]
+        """The best class of each sequence; None where a `reject` threshold is not met."""
+        scores = self.decision_function(X, lengths, speakers=speakers)
+        best, rejected = self.classes_[scores.argmax(axis=1)], self.rejected(scores)
+        return np.where(rejected, np.array(None), best) if rejected.any() else best
+
+    def rejected(self, scores: np.ndarray) -> np.ndarray:
+        return self.probabilities(scores).max(axis=1) < getattr(self, "reject", 0)
 
     def predict_proba(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         return self.probabilities(self.decision_function(X, lengths, speakers=speakers))

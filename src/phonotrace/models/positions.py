@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from phonotrace.models.hmm import search, trellis
-from phonotrace.models.hmm.graph import StateGraph, from_arcs, side_by_side
+from phonotrace.models.hmm.graph import MARGIN_STAY, StateGraph, between_margins, side_by_side
 from phonotrace.models.hmm.mixtures import Mixtures
 from phonotrace.numerics import ragged
 
@@ -15,7 +15,6 @@ MARGIN = 0
 _FRAMES_A_POSITION, _MOST_POSITIONS = 3.0, 16
 _PASSES = 4
 _LOUD, _ONSET_FRAMES = 0.4, 4
-_STAY = 0.7
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,10 @@ class Layout:
 
     def positions(self, word: int) -> slice:
         return slice(self.firsts[word], self.firsts[word] + self.sizes[word])
+
+    def numbers_of(self, words: np.ndarray) -> np.ndarray:
+        """For each position of a layout of just these words, its number here."""
+        return np.r_[MARGIN, 1 + ragged.rows_of(self.sizes, words)]
 
     @cached_property
     def graphs(self) -> list[StateGraph]:
@@ -69,12 +72,8 @@ class Layout:
         return side_by_side(self.graphs)
 
     def _graph(self, word: int) -> StateGraph:
-        states = np.arange(self.sizes[word] + 2)
-        columns = np.r_[MARGIN, self.firsts[word] + states[:-2], MARGIN]
-        initial = np.r_[0 if self.margins else -np.inf, 0, np.full(len(states) - 2, -np.inf)]
-        weights = np.repeat(np.log([_STAY, 1 - _STAY]), [len(states), len(states) - 1])
-        arcs = np.r_[states, states[:-1]], np.r_[states, states[1:]], weights
-        return from_arcs(columns, initial, initial[::-1], *arcs)
+        own = self.firsts[word] + np.arange(self.sizes[word])
+        return between_margins(own, MARGIN, np.full(len(own), MARGIN_STAY), usable=self.margins)
 
 
 def find_positions(

@@ -9,7 +9,7 @@ import numpy as np
 from phonotrace.models.episodic.metric import whitening
 from phonotrace.numerics import ragged
 
-OFFSETS = (-6, -3, 0, 3, 6)
+OFFSETS = (-4, -2, 0, 2, 4)
 _SHRINKAGE, _FRAMES_A_DIMENSION = 0.3, 5
 _DIMENSIONS, _MAX_STACKED = 40, 1500
 # The training speakers count as this many of a speaker's own frames.

@@ -23,8 +23,7 @@ class Decisions:
     @classmethod
     def of(cls, model: Any, scores: np.ndarray) -> "Decisions":
         confidence = model.probabilities(scores).max(axis=1)
-        rejected = confidence < getattr(model, "reject", 0)
-        return cls(model.classes_, scores, confidence, rejected, model.summary())
+        return cls(model.classes_, scores, confidence, model.rejected(scores), model.summary())
 
 
 def write_trials(writer: store.Writer, data: Dataset, blocks: list[tuple[int, np.ndarray]]) -> None:

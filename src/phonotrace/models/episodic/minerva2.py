@@ -10,6 +10,7 @@ import numpy as np
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
 from phonotrace.models.base import Estimator, one_each
+from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Power, TraceMemory
 from phonotrace.models.episodic.metric import Metric
 from phonotrace.models.episodic.settings import Minerva2Settings
@@ -19,6 +20,7 @@ from phonotrace.numerics.logs import log, logsumexp, softmax
 AUTO_POWERS = (3, 5, 8, 12, 18, 29, 42, 61, 90, 130, 200)
 _TUNING_FRAMES, _TUNING_GROUPS = 20_000, 1000
 _PROBES_A_TASK = 2048
+_FRAMES_A_STRETCH = 8
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,22 @@ class Minerva2(Minerva2Settings, Estimator):
         mapped = self.metric_.project(frames, present)
         for span, logs in self._memory(present).log_activations(mapped, Power(self._power)):
             yield span, softmax(logs)
+
+    def echo_over_time(self, X: Any) -> np.ndarray:
+        """Each class's share (frame, class) of the echo of one sequence."""
+        return self.echo(X).classes
+
+    def explain(self, X: Any, *, episodes: int = 3) -> list[Stretch]:
+        """For one sequence: the episodes that the echo came from, a stretch at a time."""
+        stretches = []
+        for first in range(0, len(X), _FRAMES_A_STRETCH):
+            probes = X[first : first + _FRAMES_A_STRETCH]
+            shares = sum(each.sum(axis=0) for _, each in self.activations(probes)) / len(probes)
+            sources = strongest(
+                np.arange(len(self.traces_)), np.asarray(shares), self.lengths_, episodes
+            )
+            stretches.append(Stretch(first, first + len(probes), sources))
+        return stretches
 
     def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """Equation 2.6: the echo's class values (sequence, class), summed over frames."""

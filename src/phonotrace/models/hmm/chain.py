@@ -7,13 +7,16 @@ import numpy as np
 
 from phonotrace.models.hmm import trellis
 from phonotrace.models.hmm.graph import StateGraph, from_matrix
-from phonotrace.models.hmm.mixtures import Expanded, Mixtures
+from phonotrace.models.hmm.mixtures import Expanded, Mixtures, joined
 from phonotrace.models.hmm.settings import HMMSettings
 from phonotrace.numerics import ragged
 
 _FRAMES_A_BATCH = 2048
 # Tokens exactly as long as the model would otherwise rule out every longer one.
 _LEAST_TRANSITION = 1e-3
+_MOST_A_STATE = 50_000
+# A fixed alignment gives a state few, similar frames, so its Gaussians are kept fewer and wider.
+_SHARED_CAUTION = 8
 
 Batch = tuple[Expanded, np.ndarray]
 
@@ -99,3 +102,31 @@ def grow(
             reached *= 2
             chain = grown(chain, reached)
         yield chain if size == reached else grown(chain, size)
+
+
+def for_known_states(
+    frames: np.ndarray, states: np.ndarray, count: int, size: int, settings: HMMSettings
+) -> Mixtures:
+    """A mixture of up to `size` Gaussians for each state, from the frames that it is known to have."""
+    flat = Mixtures.flat(frames, 1)
+    floor, parts = settings.variance_floor * flat.variances[0, 0], []
+    for rows in ragged.members(states, count):
+        mixture = flat
+        if len(rows):
+            own = Expanded.of(frames[rows[:: len(rows) // _MOST_A_STATE + 1]], flat.origin)
+            most = int(
+                np.clip(own.count // (_SHARED_CAUTION * settings.frames_per_gaussian), 1, size)
+            )
+            for target in np.unique(np.minimum(2 ** np.arange(most.bit_length() + 1), most)):
+                mixture = mixture.split(
+                    np.array([target]), np.random.default_rng([settings.seed, target])
+                )
+                for _ in range(settings.iterations if target > 1 else 1):
+                    statistics = mixture.accumulate(
+                        own, mixture.evaluate(own)[1], np.ones((own.count, 1))
+                    )
+                    mixture = mixture.reestimated(
+                        statistics, floor * (1 + _SHARED_CAUTION * 100 / own.count)
+                    )
+        parts.append(mixture)
+    return joined(parts)

@@ -7,6 +7,8 @@ import numpy as np
 
 from phonotrace.numerics.logs import log
 
+MARGIN_STAY = 0.7
+
 
 class StateGraph(NamedTuple):
     """States that each consume one frame. All weights are logarithms."""
@@ -61,3 +63,17 @@ def side_by_side(graphs: Sequence[StateGraph]) -> StateGraph:
         for g, offset in zip(graphs, offsets, strict=False)
     ]
     return from_arcs(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def between_margins(
+    columns: np.ndarray, margin: int, stays: np.ndarray, *, usable: bool = True
+) -> StateGraph:
+    """A left-to-right chain, with an optional state that reads `margin` at each end."""
+    states, stays = np.arange(len(columns) + 2), np.r_[MARGIN_STAY, stays, MARGIN_STAY]
+    initial = np.r_[0 if usable else -np.inf, 0, np.full(len(columns), -np.inf)]
+    arcs = (
+        np.r_[states, states[:-1]],
+        np.r_[states, states[1:]],
+        np.log(np.r_[stays, 1 - stays[:-1]]),
+    )
+    return from_arcs(np.r_[margin, columns, margin], initial, initial[::-1], *arcs)

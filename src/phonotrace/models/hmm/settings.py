@@ -21,4 +21,9 @@ class HMMSettings(Settings):
     frames_per_gaussian: Count = setting(
         5, "A state gets no more Gaussians than its frames / this."
     )
+    project: bool = setting(
+        False, "Model frames with their context, in the temporal model's discriminant space."
+    )
+    margins: bool = setting(False, "Allow silence or noise before and after the word.")
+    adapt: bool = setting(False, "Adapt to each speaker from their unlabelled audio.")
     seed: Seed = setting(0, "Seeds the directions of splitting.")

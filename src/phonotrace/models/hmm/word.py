@@ -9,22 +9,26 @@ import numpy as np
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
-from phonotrace.models.base import Estimator
 from phonotrace.models.hmm import chain, trellis
-from phonotrace.models.hmm.graph import StateGraph, side_by_side
+from phonotrace.models.hmm.graph import StateGraph, between_margins, side_by_side
 from phonotrace.models.hmm.mixtures import Mixtures, joined
 from phonotrace.models.hmm.settings import HMMSettings
+from phonotrace.models.lens import Lens
+from phonotrace.models.positions import MARGIN, Layout, find_positions
+from phonotrace.models.units import UnitModel
 from phonotrace.numerics import ragged
-from phonotrace.numerics.logs import softmax
+from phonotrace.numerics.logs import logsumexp, softmax
 
 _AUTO_STATES, _AUTO_MIXTURES = [3, 6, 8], [1, 2, 4, 8, 16, 32]
 _INNER_FOLDS = 3
+_AUTO_UNIT_MIXTURES, _MARGIN_GAUSSIANS = 16, 16
+_ADAPTING_PASSES = 2
 # Overlapping frames and their deltas are far from independent evidence.
 _ACOUSTIC_SCALE = 0.05
 
 
 @dataclass(kw_only=True, eq=False)
-class WordHMM(HMMSettings, Estimator):
+class WordHMM(HMMSettings, UnitModel):
     """One HMM a word. Paths end in the last state; shorter tokens are stretched to fit.
 
     >>> X, lengths = np.arange(12.0)[:, None], [6, 6]
@@ -33,6 +37,7 @@ class WordHMM(HMMSettings, Estimator):
     """
 
     dimensions: ClassVar = {"stays_": ("class", "word_state")}
+    evidence_scale: ClassVar = 0.12
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         (fitted,) = self.fit_sweep(X, y, lengths, [self.mixtures], speakers=speakers)
@@ -46,6 +51,7 @@ class WordHMM(HMMSettings, Estimator):
         frames, labels, lengths = self._start_fit(X, y, lengths)
         shapes = [self._shape(frames, labels, lengths, speakers, size) for size in mixtures]
         fitted = {}
+        frames, lengths = self._learn_front(frames, labels, lengths, speakers)
         for states in {states for states, _ in shapes}:
             sizes = sorted({size for each, size in shapes if each == states})
             grown = self._grown(frames, labels, lengths, states, sizes)
@@ -58,21 +64,79 @@ class WordHMM(HMMSettings, Estimator):
     def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """Log likelihoods (sequence, class)."""
         frames, lengths = self._probes(X, lengths)
-        states = self.stays_.shape[1]
+        self._require("stays_", "fit")
+        vectors = viewed = self.lens_.view(frames, lengths)
+        for _ in range(_ADAPTING_PASSES if self.adapts(speakers) else 0):
+            words = self._word_scores(vectors, lengths).argmax(axis=1)
+            positions = self.layout_.paths(words, self.lens_.nearness(vectors), lengths)
+            vectors = self.lens_.adapted(viewed, positions, lengths, speakers)
+        return self._word_scores(vectors, lengths)
 
+    def adapts(self, speakers: Any) -> bool:
+        return self.lens_.adapts(speakers)
+
+    def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         def score(batch: tuple[slice, slice]) -> np.ndarray:
-            rows, stretched = ragged.stretch(lengths[batch[0]], states)
-            scores = self.mixtures_.log_likelihoods(frames[batch[1]][rows])
+            rows, stretched = ragged.stretch(lengths[batch[0]], self.stays_.shape[1])
+            own = vectors[batch[1]][rows]
+            scores = self.mixtures_.log_likelihoods(own)
+            if self.margin_:
+                scores = np.hstack([scores, self.margin_.log_likelihoods(own)])
             ends: np.ndarray = trellis.forward(self._graph, scores, stretched)
-            return ends[:, states - 1 :: states]
+            return logsumexp(ends.reshape(len(ends), len(self.classes_), -1))
 
         return np.concatenate(self._map(score, ragged.batches(lengths, 4096)))
+
+    def _learn_front(
+        self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit what is shared with the temporal model. Gives the frames within words, and lengths."""
+        self.lens_, self.margin_ = Lens(), None
+        if not (self.project or self.margins or self.adapt):
+            return frames, lengths
+        self.layout_: Layout
+        self.layout_, positions = find_positions(frames, lengths, words, "auto", self.margins)
+        vectors = self._learn_lens(frames, positions, lengths, self.layout_.count, speakers)
+        spoken = positions != MARGIN
+        if not spoken.all():
+            self.margin_ = chain.for_known_states(
+                vectors[~spoken], positions[~spoken], 1, _MARGIN_GAUSSIANS, self
+            )
+        return vectors[spoken], ragged.sums(spoken, lengths).astype(int)
+
+    def _learn_lens(
+        self, frames: np.ndarray, labels: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    ) -> np.ndarray:
+        self.lens_, vectors = Lens.fit(
+            frames,
+            lengths,
+            labels,
+            count,
+            project=self.project,
+            speakers=speakers if self.adapt else None,
+        )
+        return vectors
+
+    def _learn_units(
+        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    ) -> None:
+        vectors = self._learn_lens(frames, units, lengths, count, speakers)
+        self.size_ = _AUTO_UNIT_MIXTURES if self.mixtures == "auto" else int(self.mixtures)
+        self.mixtures_: Mixtures = chain.for_known_states(vectors, units, count, self.size_, self)
+
+    def _unit_scores(
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+    ) -> np.ndarray:
+        vectors = self.lens_.adapted(self.lens_.view(frames, lengths), guess, lengths, speakers)
+        return self.mixtures_.log_likelihoods(vectors)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(_ACOUSTIC_SCALE * scores)
 
     def summary(self) -> dict[str, Any]:
         notes: dict[str, Any] = {}
+        if not hasattr(self, "stays_"):
+            return notes
         if "auto" in (self.states, self.mixtures):
             notes = {"chosen_states": self.stays_.shape[1], "chosen_mixtures": self.size_}
         if (mean := np.count_nonzero(self.mixtures_.weights, axis=1).mean()) < self.size_:
@@ -88,7 +152,7 @@ class WordHMM(HMMSettings, Estimator):
         word, states = self.classes_.tolist().index(label), self.stays_.shape[1]
         own = self.mixtures_.select(slice(word * states, (word + 1) * states))
         model = GMMHMM(states, own.weights.shape[1], covariance_type="diag", init_params="")
-        model.n_features = self.n_features_in_
+        model.n_features = len(own.origin)
         model.startprob_, model.transmat_ = (
             np.eye(states)[0],
             chain.transition_matrix(self.stays_[word]),
@@ -98,8 +162,16 @@ class WordHMM(HMMSettings, Estimator):
 
     @cached_property
     def _graph(self) -> StateGraph:
+        columns = np.arange(self.stays_.size).reshape(self.stays_.shape)
+        if self.margin_:
+            return side_by_side(
+                [
+                    between_margins(own, self.stays_.size, np.r_[stays[:-1], 0.5])
+                    for own, stays in zip(columns, self.stays_, strict=True)
+                ]
+            )
         graph = side_by_side([chain.chain_graph(stays) for stays in self.stays_])
-        return graph._replace(columns=np.arange(self.stays_.size))
+        return graph._replace(columns=columns.ravel())
 
     def _grown(
         self,
@@ -126,7 +198,7 @@ class WordHMM(HMMSettings, Estimator):
 
     def _adopt(self, chains: tuple[chain.Chain, ...], size: int) -> Self:
         self.size_ = size
-        self.mixtures_: Mixtures = joined([each.mixtures for each in chains])
+        self.mixtures_ = joined([each.mixtures for each in chains])
         self.stays_: np.ndarray = np.array([each.stays for each in chains])
         self.history_ = [list(each.history) for each in chains]
         return self
@@ -142,12 +214,16 @@ class WordHMM(HMMSettings, Estimator):
         for group in np.unique(groups) if errors.size > 1 and groups.any() else []:
             held = groups == group
             train, test = (frames[ragged.rows_of(lengths, side)] for side in (~held, held))
+            known, new = (
+                None if speakers is None else np.asarray(speakers)[side] for side in (~held, held)
+            )
             for row, states in zip(errors, all_states, strict=True):
                 models = replace(self, states=states).fit_sweep(
-                    train, labels[~held], lengths[~held], sizes
+                    train, labels[~held], lengths[~held], sizes, speakers=known
                 )
                 row += [
-                    np.sum(model.predict(test, lengths[held]) != labels[held]) for model in models
+                    np.sum(model.predict(test, lengths[held], speakers=new) != labels[held])
+                    for model in models
                 ]
         best_states, best_size = np.unravel_index(errors.argmin(), errors.shape)
         return all_states[best_states], sizes[best_size]

@@ -10,15 +10,20 @@ from phonotrace.numerics.jit import kernel
 _HAND = 1500
 
 
-def smoothed(vectors: np.ndarray, labels: np.ndarray, neighbours: int) -> np.ndarray:
-    """Average each vector with the `neighbours` nearest that have its label."""
+def smoothed(
+    vectors: np.ndarray, labels: np.ndarray, neighbours: int, first: int = 0
+) -> np.ndarray:
+    """Average each vector, from `first` on, with the `neighbours` nearest that have its label."""
     traces = vectors.copy()
     for own in ragged.members(labels, labels.max() + 1) if neighbours else ():
         hands = -(-len(own) // _HAND)
         for rows in (own[hand::hands] for hand in range(hands)):
+            if rows[-1] < first:
+                continue
             hand = vectors[rows]
             table = TraceMemory(hand, np.zeros(len(rows), int), 1).distance_table(hand)
             traces[rows] = _nearest_means(table, hand, min(neighbours + 1, len(rows)))
+    traces[:first] = vectors[:first]
     return traces
 
 

@@ -1,0 +1,72 @@
+"""The space in which a model compares frames: as given, or projected and adapted to the speaker."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from phonotrace.models.base import one_each
+from phonotrace.models.projection import Adapter, Projection
+from phonotrace.numerics import ragged
+
+
+@dataclass(frozen=True)
+class Lens:
+    projection: Projection | None = None
+    adapter: Adapter | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        frames: np.ndarray,
+        lengths: np.ndarray,
+        labels: np.ndarray,
+        count: int,
+        *,
+        project: bool,
+        speakers: Any = None,
+    ) -> tuple["Lens", np.ndarray]:
+        """The lens, and the frames seen through it. Given `speakers`, it learns to adapt."""
+        projection = Projection.fit(frames, lengths, labels) if project else None
+        vectors = cls(projection).view(frames, lengths)
+        if speakers is None or np.isnan(vectors).any():
+            return cls(projection), vectors
+        first = cls(projection, Adapter.fit(vectors, labels, count))
+        vectors = first.adapted(vectors, labels, lengths, speakers)
+        return cls(projection, Adapter.fit(vectors, labels, count)), vectors
+
+    def view(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.projection.transform(frames, lengths) if self.projection else frames
+
+    def adapts(self, speakers: Any) -> bool:
+        return self.adapter is not None and speakers is not None
+
+    def adapted(
+        self, vectors: np.ndarray, labels: np.ndarray | None, lengths: np.ndarray, speakers: Any
+    ) -> np.ndarray:
+        """Viewed frames, moved toward the training speakers' by a guess at their labels."""
+        if self.adapter is None or speakers is None or labels is None or np.isnan(vectors).any():
+            return vectors
+        return self.adapter.adapt(
+            vectors, labels, lengths, one_each(speakers, len(lengths), "speakers")
+        )
+
+    def nearness(self, vectors: np.ndarray) -> np.ndarray:
+        """How near each vector is to each label's mean (frame, label), for a lens that adapts."""
+        assert self.adapter
+        means = self.adapter.means
+        return (
+            np.nan_to_num(vectors) @ (self.adapter.white @ means.T).astype(np.float32)
+            - (means**2).sum(axis=1, dtype=np.float32) / 2
+        )
+
+    def renumbered(
+        self, numbers: np.ndarray, vectors: np.ndarray, labels: np.ndarray, count: int
+    ) -> "Lens":
+        """The lens for `count` labels, of which its own are now `numbers`."""
+        if self.adapter is None:
+            return self
+        sizes = np.maximum(np.bincount(labels, minlength=count), 1)[:, None]
+        means = ragged.class_sums(vectors, labels, count) / sizes @ self.adapter.white
+        means[numbers] = self.adapter.means
+        return Lens(self.projection, replace(self.adapter, means=means))

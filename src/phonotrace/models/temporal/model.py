@@ -1,0 +1,248 @@
+"""An episodic model with sequence: echoes are the evidence, and a forward pass orders them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.models import tuning
+from phonotrace.models.base import one_each
+from phonotrace.models.episodic.explanation import Stretch, strongest
+from phonotrace.models.episodic.memory import Gaussian, TraceMemory
+from phonotrace.models.lens import Lens
+from phonotrace.models.positions import MARGIN, Layout, find_positions
+from phonotrace.models.temporal.evidence import Recall, evidence_of
+from phonotrace.models.temporal.settings import TemporalSettings
+from phonotrace.models.temporal.smoothing import smoothed
+from phonotrace.models.units import UnitModel
+from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import softmax
+
+_ADAPTING_PASSES = 2
+# A word this far behind on the sampled memory is not echoed in full.
+_BEAM = 25.0
+_FRAMES_A_BATCH = 4096
+_USUAL_TEMPERATURE = 0.2
+_CALIBRATION_GROUPS, _CALIBRATION_FRAMES = 4, (50_000, 15_000)
+
+
+@dataclass(kw_only=True, eq=False)
+class TemporalEcho(TemporalSettings, UnitModel):
+    """Every frame is a trace, labelled with its word and its position in it.
+
+    Feature 0 should be loudness, as c0 is. Pass `speakers` to `fit` and `predict` to adapt.
+
+    >>> rising, falling = np.arange(9.0)[:, None], np.arange(9.0)[::-1, None]
+    >>> model = TemporalEcho().fit([rising, falling], ["rise", "fall"])
+    >>> model.predict([falling.repeat(2, axis=0)]).tolist()
+    ['fall']
+    """
+
+    dimensions: ClassVar = {
+        "frames_": ("trace", "feature"),
+        "traces_": ("trace", "discriminant"),
+        "trace_positions_": ("trace",),
+        "lengths_": ("episode",),
+        "words_": ("episode",),
+    }
+
+    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        frames, words, lengths = self._start_fit(X, y, lengths)
+        self._learn_words(frames, words, lengths, speakers)
+        self.temperature_ = self._calibrated(speakers)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Add episodes, of old or new words. The lens and the stored traces stay as they are."""
+        if not hasattr(self, "classes_"):
+            return self.fit(X, y, lengths, speakers=speakers)
+        self._require("layout_", "fit")
+        frames, lengths = self._probes(X, lengths)
+        labels, vectors = one_each(y, len(lengths), "y"), self._viewed(frames, lengths)
+        classes, old = np.union1d(self.classes_, labels), np.isin(labels, self.classes_)
+        positions, sizes = np.empty(len(frames), int), np.empty(len(classes), int)
+        sizes[np.searchsorted(classes, self.classes_)] = self.layout_.sizes
+        if not old.all():
+            new_classes, new_words = np.unique(labels[~old], return_inverse=True)
+            new_rows = ragged.rows_of(lengths, ~old)
+            own, found = find_positions(
+                frames[new_rows], lengths[~old], new_words, self.positions, self.layout_.margins
+            )
+            sizes[np.searchsorted(classes, new_classes)] = own.sizes
+        layout = Layout(sizes, self.layout_.margins)
+        renumbered = layout.numbers_of(np.searchsorted(classes, self.classes_))
+        if not old.all():
+            positions[new_rows] = layout.numbers_of(np.searchsorted(classes, new_classes))[found]
+        if old.any():
+            rows, words = ragged.rows_of(lengths, old), np.searchsorted(self.classes_, labels[old])
+            found = self.layout_.paths(
+                words, evidence_of(self._recall.sampled(vectors[rows])), lengths[old]
+            )
+            own_speakers = None if speakers is None else np.asarray(speakers)[old]
+            vectors[rows] = self.lens_.adapted(vectors[rows], found, lengths[old], own_speakers)
+            positions[rows] = renumbered[found]
+        positions = np.r_[renumbered[self.trace_positions_], positions]
+        added = smoothed(
+            np.concatenate([self.traces_, vectors]), positions, self.neighbours, len(self.traces_)
+        )
+        self.words_ = np.searchsorted(classes, np.r_[self.classes_[self.words_], labels])
+        self.frames_, self.lengths_ = (
+            np.concatenate([self.frames_, frames]),
+            np.r_[self.lengths_, lengths],
+        )
+        self.classes_, self.layout_, self.traces_, self.trace_positions_ = (
+            classes,
+            layout,
+            added,
+            positions,
+        )
+        self.lens_ = self.lens_.renumbered(renumbered, added, positions, layout.count)
+        vars(self).pop("_recall", None)
+        return self
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """The log of each word's summed path evidence (sequence, class)."""
+        frames, lengths = self._probes(X, lengths)
+        vectors = self._heard(frames, lengths, speakers)
+        batches = ragged.batches(lengths, _FRAMES_A_BATCH)
+        return np.concatenate(
+            self._map(lambda b: self._word_scores(vectors[b[1]], lengths[b[0]]), batches)
+        )
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.temperature_ * scores)
+
+    def adapts(self, speakers: Any) -> bool:
+        return self.lens_.adapts(speakers)
+
+    def echo_over_time(self, X: Any) -> np.ndarray:
+        """Each word's share (frame, class) of the echo of one sequence; the margin has the rest."""
+        shares = np.exp(
+            evidence_of(self._recall.exact(self._heard(*self._probes(X, [len(X)]), None)))
+        )
+        return np.add.reduceat(shares, self.layout_.firsts, axis=1)
+
+    def explain(self, X: Any, *, label: Any = None, episodes: int = 3) -> list[Stretch]:
+        """For one sequence: the episodes that drove each position of the best word, or of `label`."""
+        frames, lengths = self._probes(X, [len(X)])
+        vectors = self._heard(frames, lengths, None)
+        if label is not None and label not in self.classes_:
+            raise InputError(f"the model has no word {label!r}")
+        word = (
+            self._word_scores(vectors, lengths).argmax()
+            if label is None
+            else self.classes_.tolist().index(label)
+        )
+        path = self.layout_.path(int(word), evidence_of(self._recall.exact(vectors)), lengths)
+        stretches = []
+        for first, last in zip(*ragged.runs(path), strict=True):
+            rows = np.flatnonzero(self.trace_positions_ == path[first])
+            if path[first] != MARGIN and len(rows):
+                memory = TraceMemory(self.traces_[rows], 0 * rows, 1)
+                logs = memory.log_activations(vectors[first:last], Gaussian(self.sharpness))
+                shares = sum(softmax(each).sum(axis=0) for _, each in logs) / (last - first)
+                stretches.append(
+                    Stretch(
+                        int(first),
+                        int(last),
+                        strongest(rows, np.asarray(shares), self.lengths_, episodes),
+                    )
+                )
+        return stretches
+
+    def _learn_words(
+        self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
+    ) -> None:
+        self.words_: np.ndarray = words
+        self.layout_, positions = find_positions(
+            frames, lengths, words, self.positions, self.margins
+        )
+        self._learn_units(frames, positions, lengths, self.layout_.count, speakers)
+
+    def _learn_units(
+        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    ) -> None:
+        self.lens_, vectors = Lens.fit(
+            frames if self.project else np.nan_to_num(frames),
+            lengths,
+            units,
+            count,
+            project=self.project,
+            speakers=speakers if self.adapt else None,
+        )
+        self.frames_: np.ndarray = frames.copy()
+        self.traces_: np.ndarray = smoothed(vectors, units, self.neighbours)
+        self.trace_positions_: np.ndarray = units
+        self.lengths_: np.ndarray = lengths
+        self.count_ = count
+
+    @cached_property
+    def _recall(self) -> Recall:
+        words = hasattr(self, "layout_")
+        count = self.layout_.count if words else self.count_
+        return Recall(self.traces_, self.trace_positions_, count, self.sharpness, margin=words)
+
+    def _viewed(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(self.lens_.view(frames, lengths))
+
+    def _unit_scores(
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+    ) -> np.ndarray:
+        vectors = self.lens_.adapted(self._viewed(frames, lengths), guess, lengths, speakers)
+        first_pass = guess is None and self.prune and self.adapts(speakers)
+        return evidence_of((self._recall.sampled if first_pass else self._recall.exact)(vectors))
+
+    def _heard(self, frames: np.ndarray, lengths: np.ndarray, speakers: Any) -> np.ndarray:
+        """The probes: viewed, and adapted to their speakers by their own echoes."""
+        self._require("layout_", "fit")
+        vectors = viewed = self._viewed(frames, lengths)
+
+        def guess(batch: tuple[slice, slice]) -> np.ndarray:
+            evidence, own = evidence_of(self._recall.sampled(vectors[batch[1]])), lengths[batch[0]]
+            return self.layout_.paths(
+                self.layout_.word_scores(evidence, own).argmax(axis=1), evidence, own
+            )
+
+        for _ in range(_ADAPTING_PASSES if self.adapts(speakers) else 0):
+            positions = np.concatenate(self._map(guess, ragged.batches(lengths, _FRAMES_A_BATCH)))
+            vectors = self.lens_.adapted(viewed, positions, lengths, speakers)
+        return vectors
+
+    def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        if not self.prune:
+            return self.layout_.word_scores(evidence_of(self._recall.exact(vectors)), lengths)
+        echoes = self._recall.sampled(vectors)
+        scores = self.layout_.word_scores(evidence_of(echoes), lengths)
+        rivals = scores >= scores.max(axis=1, keepdims=True) - _BEAM
+        unsure = rivals.sum(axis=1) > 1
+        if unsure.any():
+            rows, rivals = ragged.rows_of(lengths, unsure), rivals[unsure]
+            vectors, echoes, lengths = vectors[rows], echoes[rows], lengths[unsure]
+            echoes[:, :1] = self._recall.exact(vectors, slice(0, 1))
+            for word in np.flatnonzero(rivals.any(axis=0)):
+                rows, own = ragged.rows_of(lengths, rivals[:, word]), self.layout_.positions(word)
+                echoes[rows, own] = self._recall.exact(vectors[rows], own)
+            scores[unsure] = self.layout_.word_scores(evidence_of(echoes), lengths)
+        return scores
+
+    def _calibrated(self, speakers: Any) -> float:
+        """The temperature that best fits held-out training tokens, scored by the others' memory."""
+        held = tuning.inner_groups(self.words_, speakers, _CALIBRATION_GROUPS) == 0
+        sides = []
+        for side, most in zip((~held, held), _CALIBRATION_FRAMES, strict=True):
+            tokens = np.flatnonzero(side)
+            tokens = tokens[tuning.sample(self.lengths_[tokens], most, self.seed)]
+            frames = self.frames_[ragged.rows_of(self.lengths_, tokens)]
+            own = None if speakers is None else np.asarray(speakers)[tokens]
+            sides.append((frames, self.words_[tokens], self.lengths_[tokens], own))
+        (frames, words, lengths, own), (probes, truth, probe_lengths, probe_speakers) = sides
+        if len(self.classes_) < 2 or not np.isin(truth, words).all():
+            return _USUAL_TEMPERATURE
+        inner = replace(self)
+        inner._learn_words(*inner._start_fit(frames, words, lengths), own)
+        scores = inner.decision_function(probes, probe_lengths, speakers=probe_speakers)
+        return tuning.temperature(
+            scores, np.searchsorted(inner.classes_, truth), _USUAL_TEMPERATURE
+        )

@@ -1,0 +1,111 @@
+"""Models of numbered sub-word units, on which frame classes and continuous speech are built."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.models.base import Estimator
+from phonotrace.models.hmm import trellis
+from phonotrace.models.hmm.graph import StateGraph, from_matrix
+from phonotrace.numerics import ragged
+
+PARTS = 3
+_FRAMES_A_BATCH = 8192
+_LEAST_SHARE = 1e-6
+
+
+@dataclass(frozen=True)
+class ClassChain:
+    """The order of frame classes. Unit `c * PARTS + k` is the k-th part of a run of class c."""
+
+    transitions: np.ndarray  # counts
+
+    dimensions: ClassVar = {"transitions": ("unit", "next_unit")}
+
+    @staticmethod
+    def units_of(classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        starts, ends = ragged.runs(classes * len(lengths) + np.arange(len(lengths)).repeat(lengths))
+        return classes * PARTS + (ragged.progress(ends - starts) * PARTS).astype(int)
+
+    @classmethod
+    def fit(cls, units: np.ndarray, lengths: np.ndarray, count: int) -> "ClassChain":
+        follows = np.flatnonzero(ragged.positions(lengths))
+        counts = np.bincount(units[follows - 1] * count + units[follows], minlength=count**2)
+        return cls(counts.reshape(count, count))
+
+    def log_posteriors(self, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """(frame, class), from log evidence (frame, unit), by the forward-backward pass."""
+        _, shares, _ = trellis.forward_backward(
+            self._graph, np.ascontiguousarray(evidence, np.float32), lengths
+        )
+        shares = shares.reshape(len(shares), -1, PARTS).sum(axis=2) + _LEAST_SHARE
+        return np.log(shares / shares.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _graph(self) -> StateGraph:
+        count = len(self.transitions)
+        weights = self.transitions + np.eye(count)
+        weights[PARTS - 1 :: PARTS, ::PARTS] += 0.1
+        anywhere = weights.sum(axis=1) / weights.sum()
+        return from_matrix(anywhere, weights / weights.sum(axis=1, keepdims=True), np.ones(count))
+
+
+@dataclass(kw_only=True, eq=False)
+class UnitModel(Estimator):
+    """An estimator that can also learn and score units, which its caller puts in order."""
+
+    # Overlapping frames are not independent evidence; this scales their log likelihoods.
+    evidence_scale: ClassVar[float] = 1.0
+
+    def fit_units(self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Learn from a unit a frame, numbered from 0."""
+        frames, _, lengths = self._start_fit(X, units, lengths, per_frame=True)
+        self.classes_ = np.arange(self.classes_.max() + 1)
+        self._learn_units(frames, np.asarray(units), lengths, len(self.classes_), speakers)
+        return self
+
+    def unit_scores(
+        self, X: Any, lengths: Any = None, *, speakers: Any = None, guess: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Scaled log likelihoods (frame, unit). `guess`, a unit a frame, adapts to `speakers`."""
+        return self.evidence_scale * self._unit_scores(*self._probes(X, lengths), speakers, guess)
+
+    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Learn from a class a frame."""
+        frames, classes, lengths = self._start_fit(X, y, lengths, per_frame=True)
+        units, count = ClassChain.units_of(classes, lengths), len(self.classes_) * PARTS
+        self.chain_ = ClassChain.fit(units, lengths, count)
+        self._learn_units(frames, units, lengths, count, None)
+        return self
+
+    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        """Log posteriors (frame, class), given the whole sequence."""
+        frames, lengths = self._probes(X, lengths)
+        self._require("chain_", "fit_frames")
+
+        def score(batch: tuple[slice, slice]) -> np.ndarray:
+            own = lengths[batch[0]]
+            return self.chain_.log_posteriors(self.unit_scores(frames[batch[1]], own), own)
+
+        return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
+
+    def adapts(self, speakers: Any) -> bool:
+        """Whether a second pass, with a `guess`, would adapt to these speakers."""
+        return False
+
+    def _require(self, attribute: str, method: str) -> None:
+        if not hasattr(self, attribute):
+            raise InputError(f"this needs a {type(self).__name__} that was fitted with `{method}`")
+
+    def _learn_units(
+        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    ) -> None:
+        raise NotImplementedError
+
+    def _unit_scores(
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+    ) -> np.ndarray:
+        raise NotImplementedError
