@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from phonotrace.corpora.phones import without_stress
+from phonotrace.phones import without_stress
 from phonotrace.errors import InputError
 from phonotrace.text import read_lines
 

@@ -41,6 +41,14 @@ class Path:
     fits: np.ndarray  # each frame's log likelihood, less the best that any phone gives it
 
 
+def attempt(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -> Path | InputError:
+    """The best path, or why there is none."""
+    try:
+        return best_path(model, words, frames)
+    except InputError as error:
+        return error
+
+
 def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -> Path:
     least = STATES * sum(min(map(len, word.pronunciations)) for word in words)
     if not words:

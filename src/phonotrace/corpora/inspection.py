@@ -44,7 +44,7 @@ class Inspection:
                 if levels and levels.channels_differ and not each.channel:
                     count = self.recordings[path].channels
                     each.fail(
-                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to {count}) under `corpus`"
+                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to {count}) under `corpus`, or with --channel"
                     )
 
     def read_tracks(self, sensors: tuple[str, ...] | None) -> None:

@@ -52,6 +52,15 @@ class Layout:
         last = np.cumsum(self.sizes + 2) - 1
         return np.logaddexp(ends[:, last - 1], ends[:, last])
 
+    def posteriors(self, evidence: np.ndarray) -> np.ndarray:
+        """(frame, position) for one sequence, over all paths through all words."""
+        rows, lengths = ragged.stretch(np.array([len(evidence)]), self.sizes.max())
+        shares = np.empty(evidence.shape, np.float32)
+        shares[rows] = trellis.forward_backward(
+            self._all_words, np.asarray(evidence[rows], np.float32), lengths
+        )[1]
+        return shares
+
     def path(self, word: int, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Each frame's position on the best path through the word."""
         rows, longer = ragged.stretch(lengths, self.sizes[word])
@@ -77,16 +86,21 @@ class Layout:
 
 
 def find_positions(
-    frames: np.ndarray, lengths: np.ndarray, words: np.ndarray, size: int | str, margins: bool
+    frames: np.ndarray,
+    lengths: np.ndarray,
+    words: np.ndarray,
+    size: int | str | np.ndarray,
+    margins: bool,
+    tied: np.ndarray | None = None,
 ) -> tuple[Layout, np.ndarray]:
     """Label every frame by Viterbi training of one Gaussian a position.
 
     `words` are numbered from 0 without gaps. With `size="auto"`, a word's positions are in
-    proportion to its length.
+    proportion to its length. Positions with the same number in `tied` share a Gaussian.
     """
-    firsts, spoken = _loud_parts(frames, lengths) if margins else (0 * lengths, lengths)
+    firsts, spoken = loud_parts(frames, lengths) if margins else (0 * lengths, lengths)
     tokens = ragged.members(words, words.max() + 1)
-    if size == "auto":
+    if isinstance(size, str):
         typical = np.array([np.median(spoken[own]) for own in tokens])
         sizes = np.clip(np.round(typical / _FRAMES_A_POSITION), 1, _MOST_POSITIONS).astype(int)
     else:
@@ -96,7 +110,14 @@ def find_positions(
     layout = Layout(sizes, not inside.all())
     labels = np.where(inside, layout.firsts[word_of] + (along * sizes[word_of]).astype(int), MARGIN)
     for _ in range(_PASSES if layout.count > len(sizes) + 1 or layout.margins else 0):
-        labels = _realigned(layout, frames, lengths, tokens, labels)
+        labels = _realigned(
+            layout,
+            frames,
+            lengths,
+            tokens,
+            labels,
+            np.arange(layout.count) if tied is None else tied,
+        )
     return layout, labels
 
 
@@ -106,8 +127,9 @@ def _realigned(
     lengths: np.ndarray,
     tokens: list[np.ndarray],
     labels: np.ndarray,
+    tied: np.ndarray,
 ) -> np.ndarray:
-    gaussians = Mixtures.single(frames, labels, layout.count)
+    gaussians = Mixtures.single(frames, tied[labels], tied.max() + 1).select(tied)
     found = np.empty_like(labels)
     for word, own in enumerate(tokens):
         rows, alone = ragged.rows_of(lengths, own), Layout(layout.sizes[[word]], layout.margins)
@@ -117,7 +139,7 @@ def _realigned(
     return found
 
 
-def _loud_parts(frames: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def loud_parts(frames: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A first guess at where each token's word starts, and its length. Feature 0 is loudness."""
     starts, at = ragged.starts_of(lengths), ragged.positions(lengths)
     level = ragged.stack(np.nan_to_num(frames[:, :1]), lengths, np.arange(-2, 3)).mean(axis=1)

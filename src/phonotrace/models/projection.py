@@ -11,6 +11,7 @@ from phonotrace.numerics import ragged
 
 OFFSETS = (-4, -2, 0, 2, 4)
 _SHRINKAGE, _FRAMES_A_DIMENSION = 0.3, 5
+_UNSEEN, _PW = 1.0, 1
 _DIMENSIONS, _MAX_STACKED = 40, 1500
 # The training speakers count as this many of a speaker's own frames.
 _PRIOR_FRAMES = 500
@@ -47,11 +48,15 @@ class Projection:
             between += np.outer(summed, summed) / len(own)
         variances = np.where(np.diag(total) > 0, np.diag(total), 1)
         within = total - between
+        # A label's few tokens show little of how it varies, so some of the overall variance stands in.
+        tokens = len(ragged.runs(labels)[0]) / len(np.unique(labels))
         # Deltas make stacked frames nearly collinear, and few frames make any covariance unsure.
         shrinkage = _SHRINKAGE + (1 - _SHRINKAGE) / (
             1 + len(frames) / (_FRAMES_A_DIMENSION * width)
         )
-        within += shrinkage * (np.diag(np.diag(within)) - within) + np.diag(variances) * 1e-3
+        within += shrinkage * (np.diag(np.diag(within)) - within) + np.diag(variances) * (
+            1e-3 + _UNSEEN / tokens**_PW
+        )
         white = whitening(within / len(frames))
         _, axes = np.linalg.eigh(white.T @ between @ white)
         return cls(

@@ -60,10 +60,15 @@ class UnitModel(Estimator):
     # Overlapping frames are not independent evidence; this scales their log likelihoods.
     evidence_scale: ClassVar[float] = 1.0
 
-    def fit_units(self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
-        """Learn from a unit a frame, numbered from 0."""
+    def fit_units(
+        self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None, classes: Any = None
+    ) -> Self:
+        """Learn from a unit a frame, numbered from 0. `classes` holds each unit's broad class."""
         frames, _, lengths = self._start_fit(X, units, lengths, per_frame=True)
-        self.classes_ = np.arange(self.classes_.max() + 1)
+        self.classes_ = np.arange(self.classes_.max() + 1 if classes is None else len(classes))
+        self.unit_classes_ = (
+            0 * self.classes_ if classes is None else np.unique(classes, return_inverse=True)[1]
+        )
         self._learn_units(frames, np.asarray(units), lengths, len(self.classes_), speakers)
         return self
 
@@ -75,11 +80,14 @@ class UnitModel(Estimator):
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         """Learn from a class a frame."""
-        frames, classes, lengths = self._start_fit(X, y, lengths, per_frame=True)
+        self._learn_classes(*self._start_fit(X, y, lengths, per_frame=True))
+        return self
+
+    def _learn_classes(self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray) -> None:
         units, count = ClassChain.units_of(classes, lengths), len(self.classes_) * PARTS
         self.chain_ = ClassChain.fit(units, lengths, count)
+        self.unit_classes_ = np.arange(count) // PARTS
         self._learn_units(frames, units, lengths, count, None)
-        return self
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
         """Log posteriors (frame, class), given the whole sequence."""

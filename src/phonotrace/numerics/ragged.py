@@ -81,3 +81,9 @@ def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
 def class_sums(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """The sum of the rows that have each label below `count`."""
     return np.array([vectors[own].sum(axis=0, dtype=float) for own in members(labels, count)])
+
+
+def runs_within(kept: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The lengths of the unbroken runs of kept frames, none of which crosses between sequences."""
+    starts, ends = runs(np.where(kept, np.arange(len(lengths)).repeat(lengths), -1))
+    return (ends - starts)[kept[starts]]

@@ -22,7 +22,7 @@ from phonotrace.numerics.logs import softmax
 
 _ADAPTING_PASSES = 2
 # A word this far behind on the sampled memory is not echoed in full.
-_BEAM = 25.0
+_BEAM = 30.0
 _FRAMES_A_BATCH = 4096
 _USUAL_TEMPERATURE = 0.2
 _CALIBRATION_GROUPS, _CALIBRATION_FRAMES = 4, (50_000, 15_000)

@@ -32,3 +32,9 @@ def fold_timit(phone: str, size: int) -> str:
 
 def without_stress(phone: str) -> str:
     return re.sub(r"(?<=[A-Za-z]{2})[012]$", "", phone)
+
+
+def class_of(phone: str, classes: dict[str, tuple[str, ...]] = CLASSES) -> str:
+    """The first class that lists the phone as it is written, or else in lower case; or empty."""
+    forms = (phone, without_stress(phone), without_stress(phone).lower())
+    return next((name for form in forms for name, phones in classes.items() if form in phones), "")

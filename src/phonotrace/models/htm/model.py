@@ -1,0 +1,282 @@
+"""HTM detectors of phone classes, joined into one model, with phones and a lexicon above them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.models import tuning
+from phonotrace.models.base import one_each
+from phonotrace.models.htm.lexicon import Feedback, LexiconLayer
+from phonotrace.models.htm.settings import HTMSettings
+from phonotrace.models.htm.tops import CountingTop, ReadOut
+from phonotrace.models.htm.tree import Beliefs, Tree
+from phonotrace.models.positions import find_positions
+from phonotrace.models.units import ClassChain, UnitModel
+from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import logsumexp, softmax
+
+_TREE_FRAMES, _FRAMES_A_BATCH = 30_000, 8192
+_SUMMARY_INPUTS, _ENERGY_WEIGHT = 48, 0.5
+_LEAST_RATIO = 1e-3
+_SURROUNDINGS = np.arange(-4, 5)
+
+
+@dataclass(kw_only=True, eq=False)
+class HTM(HTMSettings, UnitModel):
+    """`X` holds the audio's channels, low to high, then their `deltas`, then any articulators.
+
+    Unset, `audio_columns` ends at the first column that holds a NaN, and `deltas` is 2 if that
+    leaves a multiple of three. With `cepstral`, column 0 is the energy; otherwise the mean is.
+    """
+
+    audio_columns: int | None = None
+    deltas: int | None = None
+    cepstral: bool = False
+
+    evidence_scale: ClassVar = 0.5
+    dimensions: ClassVar = {"unit_counts_": ("unit",), "summary_": ("belief", "component")}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        lengths: Any = None,
+        *,
+        speakers: Any = None,
+        pronunciations: Mapping[Any, Sequence[str] | str] | None = None,
+    ) -> Self:
+        """Learn words. One in `pronunciations` (`{"bee": "B IY"}`) needs no recording."""
+        frames, words, lengths = self._start_fit(X, y, lengths)
+        recorded, pronunciations = self.classes_, pronunciations or {}
+        self.classes_ = np.union1d(recorded, list(pronunciations)) if pronunciations else recorded
+        self.lexicon_ = layer = LexiconLayer.of(self.classes_.tolist(), pronunciations)
+        own = np.searchsorted(self.classes_, recorded)
+        numbers = layer.layout.numbers_of(own)
+        _, positions = find_positions(
+            self._cepstra(frames),
+            lengths,
+            words,
+            layer.layout.sizes[own],
+            True,
+            layer.states[numbers],
+        )
+        self.unit_classes_ = layer.parents
+        self._learn_units(frames, numbers[positions], lengths, layer.layout.count, speakers)
+        return self
+
+    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        if not self.separate:
+            return super().fit_frames(X, y, lengths)
+        frames, classes, lengths = self._start_fit(X, y, lengths, per_frame=True)
+        self.detectors_ = []
+        for label in range(len(self.classes_)):
+            detector = replace(self, separate=False)
+            detector._start_fit(frames, classes == label, lengths, per_frame=True)
+            near = (classes == label)[ragged.neighbours(lengths, _SURROUNDINGS)].any(axis=1)
+            detector._learn_tree(frames[near], ragged.runs_within(near, lengths))
+            detector._learn_classes(frames, (classes == label) * (len(self.classes_) > 1), lengths)
+            self.detectors_.append(detector)
+        return self
+
+    def partial_fit_frames(self, X: Any, y: Any, lengths: Any = None) -> Self:
+        """Train the top further. The points, groups and associations below it are kept."""
+        if not hasattr(self, "classes_"):
+            return self.fit_frames(X, y, lengths)
+        frames, lengths = self._probes(X, lengths)
+        labels = one_each(y, len(frames), "y", True)
+        if len(new := np.setdiff1d(labels, self.classes_)):
+            raise InputError(
+                f"the class '{new[0]}' was not in the first training data; add some of it there"
+            )
+        if self.separate:
+            for label, detector in zip(self.classes_, self.detectors_, strict=True):
+                detector.partial_fit_frames(frames, labels == label, lengths)
+            return self
+        units = ClassChain.units_of(np.searchsorted(self.classes_, labels), lengths)
+        self.chain_ = ClassChain(
+            self.chain_.transitions
+            + ClassChain.fit(units, lengths, len(self.unit_counts_)).transitions
+        )
+        self._learn_top(frames, units, lengths)
+        return self
+
+    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        if not self.separate:
+            return super().frame_scores(X, lengths)
+        self._probes(X, lengths)
+        logs = np.column_stack([each.frame_scores(X, lengths)[:, -1] for each in self.detectors_])
+        return logs - logsumexp(logs)[:, None]
+
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """The lexicon's log belief in each word (sequence, class)."""
+        frames, lengths = self._probes(X, lengths)
+        self._require("lexicon_", "fit")
+
+        def score(batch: tuple[slice, slice]) -> np.ndarray:
+            own = lengths[batch[0]]
+            return self.lexicon_.layout.word_scores(self.unit_scores(frames[batch[1]], own), own)
+
+        return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(0.25 * scores)
+
+    def beliefs(self, X: Any, lengths: Any = None) -> Beliefs:
+        """Every node's beliefs (frame, group), by its name."""
+        frames, lengths = self._probes(X, lengths)
+        if self.separate and hasattr(self, "detectors_"):
+            trees = zip(self.classes_, self.detectors_, strict=True)
+            return {
+                f"{label}.{name}": own
+                for label, each in trees
+                for name, own in each.beliefs(frames, lengths).items()
+            }
+        return self.tree_.beliefs(frames, lengths)
+
+    def feedback(self, X: Any) -> Feedback:
+        """One word's beliefs at every layer, before and after the lexicon's flow back down."""
+        frames, lengths = self._probes(X, [len(X)])
+        self._require("lexicon_", "fit")
+        upward = self.top_.posteriors(self._top_inputs(frames, lengths), lengths)
+        downward = self.lexicon_.layout.posteriors(self.unit_scores(frames, lengths))
+        groups, revised = self.tree_.beliefs(frames, lengths), {}
+        for name, sums in self.group_sums_.items():
+            expected = downward @ ((sums + 1) / (sums + 1).sum(axis=1, keepdims=True))
+            weighted = groups[name] * expected / (sums + 1).sum(axis=0)
+            revised[name] = weighted / weighted.sum(axis=1, keepdims=True)
+        return Feedback(
+            self.lexicon_.beliefs(upward, groups), self.lexicon_.beliefs(downward, revised)
+        )
+
+    def _learn_units(
+        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    ) -> None:
+        if not hasattr(self, "tree_"):
+            self._learn_tree(frames, lengths)
+        self.unit_counts_: np.ndarray = np.zeros(count, int)
+        self.group_sums_: dict[str, np.ndarray] = {}
+        self._learn_top(frames, units, lengths)
+
+    def _learn_tree(self, frames: np.ndarray, lengths: np.ndarray) -> None:
+        levels = self.parse(self.get_params()).levels
+        if max(self.top_sees or [1]) > len(levels):
+            raise InputError(f"top_sees: the tree has only {len(levels)} levels")
+        bands, sampled = self._bands(frames), tuning.sample(lengths, _TREE_FRAMES, self.seed)
+        frames, lengths = frames[ragged.rows_of(lengths, sampled)], lengths[sampled]
+        known = np.ma.masked_invalid(frames)
+        mean, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        self.tree_ = Tree(
+            levels,
+            bands,
+            np.arange(1 if self.cepstral else bands.shape[1]),
+            bands[0, ::2] if self.control else np.arange(bands.size, frames.shape[1]),
+            self.transitions,
+            mean.astype(np.float32),
+            np.where(scale > 0, scale, 1).astype(np.float32),
+        )
+        self.tree_.learn(frames, lengths, self)
+        seen = np.concatenate(
+            [
+                self._seen(self.tree_.beliefs(own, sizes), own)
+                for own, sizes in self._conditions(frames[: 3 * _FRAMES_A_BATCH // 2], lengths)
+            ]
+        )
+        # The top's inputs are the principal components of all that it sees, half whitened.
+        self.centre_ = seen.mean(axis=0)
+        variances, axes = np.linalg.eigh(np.cov(seen.T, bias=True))
+        kept = _SUMMARY_INPUTS * (3 if len(self.tree_.sensors) else 2) // 2
+        variances, axes = np.maximum(variances[::-1][:kept], 1e-9), axes[:, ::-1][:, :kept]
+        self.summary_ = (axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())).astype(
+            np.float32
+        )
+
+    def _learn_top(self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray) -> None:
+        inputs, count = [], len(self.unit_counts_)
+        for own, _ in self._conditions(frames, lengths):
+            for some, rows in ragged.batches(lengths, _FRAMES_A_BATCH):
+                beliefs = self.tree_.beliefs(own[rows], lengths[some])
+                inputs.append((self._seen(beliefs, own[rows]) - self.centre_) @ self.summary_)
+                for name, each in beliefs.items() if hasattr(self, "lexicon_") else ():
+                    np.add.at(
+                        self.group_sums_.setdefault(
+                            name, np.zeros((count, each.shape[1]), np.float32)
+                        ),
+                        units[rows],
+                        each,
+                    )
+        stacked, first = np.concatenate(inputs), not self.unit_counts_.any()
+        copies = len(stacked) // len(units)
+        if first:
+            kind = CountingTop if self.top == "counting" else ReadOut
+            self.top_: CountingTop | ReadOut = kind.start(
+                stacked, np.tile(lengths, copies), self.unit_classes_, self.seed
+            )
+        self.top_ = self.top_.trained(
+            stacked, np.tile(lengths, copies), np.tile(units, copies), self.seed, first=first
+        )
+        self.unit_counts_ = self.unit_counts_ + np.bincount(units, minlength=count)
+
+    def _conditions(
+        self, frames: np.ndarray, lengths: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The frames, and again without their articulators, so that the top learns both cases."""
+        lengths = np.diff(np.unique(np.minimum(np.r_[0, np.cumsum(lengths)], len(frames))))
+        yield frames, lengths
+        if np.isfinite(frames[:, self.tree_.bands.size :]).any():
+            yield (
+                np.where(
+                    np.arange(frames.shape[1]) < self.tree_.bands.size, frames, np.float32("nan")
+                ),
+                lengths,
+            )
+
+    def _seen(self, beliefs: Beliefs, frames: np.ndarray) -> np.ndarray:
+        wanted = [
+            beliefs[name]
+            for name in self.tree_.nodes
+            if not self.top_sees or int(name.split(".")[1]) in self.top_sees
+        ]
+        return np.hstack([np.sqrt(np.hstack(wanted)), _ENERGY_WEIGHT * self.tree_.energy(frames)])
+
+    def _top_inputs(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return (
+            self._seen(self.tree_.beliefs(frames, lengths), frames) - self.centre_
+        ) @ self.summary_
+
+    def _unit_scores(
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+    ) -> np.ndarray:
+        scores = np.empty((len(frames), len(self.unit_counts_)), np.float32)
+        priors = self.unit_counts_ / self.unit_counts_.sum()
+        for some, rows in ragged.batches(lengths, _FRAMES_A_BATCH):
+            shares = self.top_.posteriors(
+                self._top_inputs(frames[rows], lengths[some]), lengths[some]
+            )
+            ratios = (
+                self.lexicon_.ratios(shares, priors)
+                if hasattr(self, "lexicon_")
+                else shares * (priors > 0) / (priors + 1e-4)
+            )
+            scores[rows] = np.log(ratios + _LEAST_RATIO)
+        return scores
+
+    def _bands(self, frames: np.ndarray) -> np.ndarray:
+        gaps = np.flatnonzero(np.isnan(frames).any(axis=0))
+        width = self.audio_columns or (int(gaps[0]) if len(gaps) and gaps[0] else frames.shape[1])
+        orders = (1 if width % 3 else 3) if self.deltas is None else self.deltas + 1
+        if width > frames.shape[1] or width % orders:
+            raise InputError(f"{width} `audio_columns` do not fit X and `deltas`")
+        return np.arange(width).reshape(orders, -1)
+
+    def _cepstra(self, frames: np.ndarray) -> np.ndarray:
+        """Decorrelated audio with loudness first, in which single Gaussians can find phones."""
+        bands = self._bands(frames)
+        channels = bands.shape[1]
+        cosines = np.cos(
+            np.pi / channels * np.outer(np.arange(channels) + 0.5, np.arange(min(channels, 13)))
+        )
+        basis = np.eye(channels) if self.cepstral else cosines
+        return (np.nan_to_num(frames[:, bands]) @ basis.astype(np.float32)).reshape(len(frames), -1)
