@@ -1,18 +1,149 @@
-"""A model together with its front end: audio files in, words out."""
+"""A model together with its front end: audio files in; words, sentences or phonetic events out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from phonotrace import listening
+from phonotrace.errors import InputError
+from phonotrace.evaluation import events
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.features.view import View
+from phonotrace.numerics import ragged
+
+Row = dict[str, Any]
+_FILES_A_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Where each sequence in an episodic model's memory came from."""
+
+    utterance: np.ndarray
+    label: np.ndarray
+    speaker: np.ndarray
+    path: np.ndarray  # within its corpus
+    start: np.ndarray  # seconds into the recording, of its first frame's beginning
+
+    dimensions: ClassVar = dict.fromkeys(
+        ("utterance", "label", "speaker", "path", "start"), ("episode",)
+    )
 
 
 @dataclass
 class Recognizer:
+    """What a run trains, and `phonotrace export` writes. `phonotrace.load` reads one."""
+
     front_end: FrontEnd | None
     view: View
     model: Any
+    episodes: Episodes | None = None
+    decoder: Any = None  # for continuous speech
+    thresholds: np.ndarray | None = None  # for phone classes
+
+    def frames(
+        self, paths: Sequence[Path | str], *, speakers: Any = None, channel: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The files' frames as the model sees them, and their lengths."""
+        if self.front_end is None:
+            raise InputError(
+                "this model was trained on a table of features, so it cannot hear audio"
+            )
+        frames, lengths = listening.frames_of(self.front_end, listening.inspected(paths, channel))
+        absent = np.full((len(frames), len(self.view.mean_) - frames.shape[1]), np.nan, np.float32)
+        if "audio" not in self.view.streams:
+            raise InputError(
+                "this model was trained on articulators alone, so it cannot hear audio"
+            )
+        return self.view.transform(np.hstack([frames, absent]), lengths, speakers), lengths
+
+    def recognize(
+        self, *paths: Path | str, one_speaker: bool = False, channel: int | None = None
+    ) -> list[Row]:
+        """Rows of `path`, `label` and `confidence`: one a file, or with times one a word or event.
+
+        With `one_speaker`, the files are normalised and adapted to together.
+        """
+        rows = []
+        for first in range(0, len(paths), _FILES_A_BATCH):
+            some = paths[first : first + _FILES_A_BATCH]
+            speakers = np.zeros(len(some), int) if one_speaker else None
+            results = self.results(*self.frames(some, speakers=speakers, channel=channel), speakers)
+            rows += [
+                {"path": str(path)} | row
+                for path, own in zip(some, results, strict=True)
+                for row in own
+            ]
+        return rows
+
+    def results(
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any = None
+    ) -> list[list[Row]]:
+        """For each sequence of viewed frames, the rows of `recognize`."""
+        if self.decoder:
+            from phonotrace.alignment.continuous import scores_of
+
+            heard = (
+                self.decoder.decode(each)[0]
+                for each in scores_of(self.model, self.decoder, frames, lengths, speakers)
+            )
+            return [[self._timed(*word) for word in each] for each in heard]
+        if self.thresholds is not None:
+            return [
+                self.events(np.exp(each))
+                for each in ragged.split(self.model.frame_scores(frames, lengths), lengths)
+            ]
+        scores = self.model.decision_function(frames, lengths, speakers=speakers)
+        labels = np.where(
+            self.model.rejected(scores), "", self.model.classes_[scores.argmax(axis=1)]
+        )
+        sureness = self.model.probabilities(scores).max(axis=1).round(4).tolist()
+        return [
+            [{"label": label, "confidence": each}]
+            for label, each in zip(labels.tolist(), sureness, strict=True)
+        ]
+
+    def events(self, posteriors: np.ndarray) -> list[Row]:
+        assert self.thresholds is not None
+        found = events.in_order(posteriors, self.thresholds)
+        return [self._timed(str(self.model.classes_[label]), *rest) for label, *rest in found]
+
+    def explain(
+        self, path: Path | str, *, episodes: int = 3, channel: int | None = None
+    ) -> list[Row]:
+        """Stretch by stretch, the stored episodes that drove the decision, with times and shares."""
+        return self.explain_frames(self.frames([path], channel=channel)[0], episodes=episodes)
+
+    def explain_frames(self, frames: np.ndarray, **options: Any) -> list[Row]:
+        if self.episodes is None:
+            raise InputError("only `minerva2` and `temporal` models of words keep their episodes")
+        stored, hop = self.episodes, self._hop
+        return [
+            {
+                "start": round(stretch.first * hop, 4),
+                "end": round(stretch.last * hop, 4),
+                "share": round(share, 4),
+                **{
+                    name: str(getattr(stored, name)[episode])
+                    for name in ("label", "speaker", "utterance", "path")
+                },
+                "time": round(float(stored.start[episode]) + (frame + 0.5) * hop, 4),
+            }
+            for stretch in self.model.explain(frames, **options)
+            for episode, frame, share in stretch.sources
+        ]
+
+    @property
+    def _hop(self) -> float:
+        return self.front_end.hop if self.front_end else 0.0
+
+    def _timed(self, label: str, first: int, last: int, confidence: float) -> Row:
+        return {
+            "label": label,
+            "start": round(first * self._hop, 4),
+            "end": round(last * self._hop, 4),
+            "confidence": round(confidence, 4),
+        }

@@ -47,7 +47,13 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {k: v.as_dict() if isinstance(v, Settings) else v for k, v in values.items()}
+        return {key: _plain(value) for key, value in values.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return value.as_dict() if isinstance(value, Settings) else value
 
 
 @cache

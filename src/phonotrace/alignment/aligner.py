@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path as FilePath
 from typing import Self
 
 import numpy as np
 
-from phonotrace import listening
+from phonotrace import listening, persistence
 from phonotrace.alignment import boundaries, trained
 from phonotrace.alignment.boundaries import BoundaryModel, Timed
 from phonotrace.alignment.english import EnglishModel
@@ -40,6 +40,20 @@ class Aligner:
     phone_model: PhoneModel | None = None  # unset: the English one
     boundary_model: BoundaryModel | None = None
     least_fit: float = least_fit([])
+
+    @classmethod
+    def load(cls, path: FilePath | str, extra: Lexicon, *, guess: bool = True) -> "Aligner":
+        """A saved aligner, with more pronunciations."""
+        saved = persistence.load(path)
+        if not isinstance(saved, cls):
+            raise InputError(
+                f"{path}: this is not an aligner; a run saves them in results/NAME/aligners"
+            )
+        return replace(
+            saved,
+            lexicon=Lexicon(saved.lexicon.entries | extra.entries, saved.lexicon.english),
+            guess=guess,
+        )
 
     def fit(
         self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map
@@ -205,9 +219,11 @@ class Aligner:
             )
         alignments = []
         for index, (each, path) in enumerate(zip(batch, paths, strict=True)):
-            if each.timing == "corrected":
+            if each.timing == "corrected" and each.phones:
                 sure = [1.0] * len(each.words), [1.0] * len(each.phones), [""] * len(each.words)
-                alignments.append(Alignment(each.words, each.phones, *sure, confidence=1.0))
+                alignments.append(
+                    Alignment(each.words, each.phones, *sure, confidence=1.0, corrected=True)
+                )
             elif isinstance(path, Path):
                 edges = self._edges(each, path)
                 if self.boundary_model:

@@ -50,6 +50,11 @@ class Lexicon:
     english: bool = True
 
     @classmethod
+    def of(cls, entries: dict[str, list[list[str]]]) -> "Lexicon":
+        """From entries that have been through JSON."""
+        return cls({word: [tuple(phones) for phones in own] for word, own in entries.items()})
+
+    @classmethod
     def read(cls, path: Path) -> "Lexicon":
         """Lines of `WORD PHONE PHONE …`. Variant marks and probabilities are passed over."""
         entries: dict[str, list[Pronunciation]] = {}

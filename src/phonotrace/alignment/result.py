@@ -1,7 +1,8 @@
 """An alignment: timed words and phones, each with a confidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,32 @@ class Alignment:
     confidence: float = float("nan")
     flag: str = ""
     failure: str = ""
+    corrected: bool = False  # the user's own times
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Alignment":
+        return cls(
+            **record
+            | {tier: [Span(*span) for span in record[tier]] for tier in ("words", "phones")}
+        )
+
+    def rows(self, unit: str) -> Iterator[dict[str, Any]]:
+        """A row for each `word` or `phone`."""
+        spans, confidences = (
+            (self.words, self.word_confidences)
+            if unit == "word"
+            else (self.phones, self.phone_confidences)
+        )
+        for index, (span, confidence) in enumerate(zip(spans, confidences, strict=True)):
+            row = {
+                unit: span.label,
+                "start": round(span.start, 4),
+                "end": round(span.end, 4),
+                "confidence": confidence,
+            }
+            yield row | (
+                {"pronunciation": self.word_doubts[index] or "listed"} if unit == "word" else {}
+            )
 
     @classmethod
     def of(cls, words: Sequence[Word], path: Path, edges: np.ndarray) -> "Alignment":

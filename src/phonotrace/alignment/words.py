@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, Pronunciation, as_english, folded
 from phonotrace.errors import InputError
+from phonotrace.corpora.utterance import Span, Utterance
+from phonotrace.phones import SILENCE, class_of
 
 GUESSED, UNKNOWN = "guessed", "unknown"
 _NUMBER = re.compile(r"([$£€]?)(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(\.\d{1,15})?(st|nd|rd|th|%|'?s)?")
@@ -21,7 +23,7 @@ _SIBILANTS, _VOICELESS = (
     {"S", "Z", "SH", "ZH", "CH", "JH"},
     {"P", "T", "K", "F", "TH", "S", "SH", "CH"},
 )
-_LONGEST_GUESS = 30
+_LONGEST_GUESS, _LISTED = 30, 50
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,40 @@ def unknown_words(texts: Iterable[str], lexicon: Lexicon, *, guess: bool = True)
     return counts
 
 
-def describe_unknown(counts: Counter[Word], most: int = 30) -> str:
-    named = ", ".join(f"{word.label} ({count})" for word, count in counts.most_common(most))
-    return f"{len(counts)} words have no pronunciation: {named}{', …' * (len(counts) > most)}"
+def note_on_unknown(texts: Iterable[str], lexicon: Lexicon, policy: str) -> list[str]:
+    """List the words that have no pronunciation. Under the policy `stop`, they are an error."""
+    counts = unknown_words(texts, lexicon, guess=policy == "guess")
+    named = ", ".join(
+        f"{word.label} ({count}{', guessed' * (word.doubt == GUESSED)})"
+        for word, count in counts.most_common(_LISTED)
+    )
+    note = f"{len(counts)} words are not in the lexicon: {named}{', …' * (len(counts) > _LISTED)}"
+    if counts and policy == "stop":
+        raise InputError(f"{note}; add them to a `lexicon`")
+    return [f"{note}. Add them to a `lexicon` for exact phones."] if counts else []
+
+
+def is_letter(word: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z]\.?", word))
+
+
+def citation_form(label: str, lexicon: Lexicon) -> Pronunciation:
+    """A label's phones when it is said alone; empty if they are unknown."""
+    words = words_of(
+        f"{label[0]}." if is_letter(label) and not lexicon.exact(label) else label,
+        lexicon,
+        guess=False,
+    )
+    phones = tuple(phone for word in words for phone in word.pronunciations[0])
+    return () if CATCH_ALL in phones else phones
+
+
+def spoken_labels(utterance: Utterance, units: str) -> list[str]:
+    """What a recogniser of `words` or `phones` should say."""
+    if units == "phones":
+        return [each.label for each in utterance.phones if class_of(each.label) != SILENCE]
+    words: Iterable[Word | Span] = utterance.words or words_of(utterance.transcript, Lexicon())
+    return [each.label.lower() for each in words]
 
 
 def _read(token: str, lexicon: Lexicon, guess: bool) -> Iterator[Word]:

@@ -59,6 +59,29 @@ class Inspection:
                 for each in utterances:
                     each.fail(str(error))
 
+    def sample(self) -> list[str]:
+        """Recordings spread through the corpus, as many as can be decoded in a second or two."""
+        paths = list(self.recordings)
+        seconds = sum(each.duration for each in self.recordings.values())
+        return paths[:: max(len(paths) // _SAMPLED_FILES, int(seconds // _SAMPLED_SECONDS)) + 1]
+
+    def notes(self) -> list[str]:
+        """What is usable, but may not be what the user expects."""
+        notes, rates = [], sorted({each.rate for each in self.recordings.values()})
+        if len(rates) > 1:
+            notes.append(
+                f"Sample rates differ ({', '.join(map(str, rates))} Hz), so all are resampled to one."
+            )
+        for fault, paths in (
+            ("clipped", [path for path, each in self.levels.items() if each.clipped > _CLIPPED]),
+            ("silent", [path for path, each in self.levels.items() if each.peak < _SILENT]),
+        ):
+            if paths:
+                notes.append(
+                    f"{len(paths)} of the {len(self.levels)} recordings decoded are {fault}, such as {self.by_path[paths[0]][0].path}."
+                )
+        return notes
+
     def _attempt(self, read: Callable[[str], Any], path: str) -> Any:
         try:
             return read(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import without_suffix
-from phonotrace.corpora.settings import CorpusSettings
+from phonotrace.corpora.settings import CorpusSettings, Selection
 from phonotrace.corpora.utterance import EXCLUDED, FAILED, Utterance, matching
 from phonotrace.errors import InputError, suggest
 from phonotrace.resources import locate
@@ -62,7 +62,10 @@ def list_corpus(settings: CorpusSettings) -> Listing:
     _number_repeats(utterances)
     # The labels of sentences are chosen once their words have been cut out.
     apply_selection(
-        utterances, settings, with_labels=all(each.label for each in utterances if each.ok)
+        utterances,
+        settings.include,
+        settings.exclude,
+        with_labels=all(each.label for each in utterances if each.ok),
     )
     for each in utterances:
         each.channel = each.channel or settings.channel
@@ -114,9 +117,13 @@ def _number_repeats(utterances: list[Utterance]) -> None:
 
 
 def apply_selection(
-    utterances: list[Utterance], settings: CorpusSettings, *, with_labels: bool
+    utterances: list[Utterance],
+    include: Selection | None,
+    exclude: Selection | None,
+    *,
+    with_labels: bool,
 ) -> None:
-    for keep, selection in ((True, settings.include), (False, settings.exclude)):
+    for keep, selection in ((True, include), (False, exclude)):
         for name, values in (selection or {}).items():
             if name.casefold() == "label" and not with_labels:
                 continue

@@ -172,3 +172,19 @@ def untrained_labels(utterances: Sequence[Utterance], folds: list[Fold]) -> list
             utterances[i].label for i in fold.train
         }
     return sorted(missing - {""})
+
+
+def notes_on(usable: list[Utterance], folds: list[Fold], leaks: set[int]) -> list[str]:
+    notes = []
+    if leaks:
+        notes.append(
+            f"{len(leaks)} tokens, such as {usable[min(leaks)].id}, have the same audio as a test "
+            "token, and were kept out of its fold's training."
+        )
+    if missing := untrained_labels(usable, folds):
+        notes.append(
+            f"Tested in a fold that has no training token of them: {', '.join(missing[:20])}."
+        )
+    if all(each.speaker == each.id for each in usable):
+        notes.append("Speakers are unknown, so each recording counts as a speaker of its own.")
+    return notes

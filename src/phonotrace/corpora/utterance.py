@@ -40,6 +40,9 @@ class Utterance:
     rate: int = 0
     duration: float = 0.0  # of the whole recording
     digest: str = ""  # of the recording's file
+    # Filled in by the aligner:
+    unaligned: str = ""  # why it has no times
+    doubt: str = ""  # why its times should not be trained on
     # Filled in by the split:
     corpus: int = 0
     held_out_in: str | None = None
@@ -72,6 +75,10 @@ class Utterance:
     def cells(self) -> dict[str, str]:
         named = {"utterance": self.id, "label": self.label, "speaker": self.speaker}
         return named | {"path": self.path, "text": self.text} | self.columns
+
+
+def lacks_times(utterance: Utterance, tiers: Iterable[str]) -> bool:
+    return not all(getattr(utterance, tier) for tier in tiers)
 
 
 def column_name(utterances: Sequence[Utterance], wanted: str) -> str:

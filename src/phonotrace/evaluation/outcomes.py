@@ -31,6 +31,7 @@ class Outcome:
     trials: np.ndarray  # for each utterance
     errors: np.ndarray
     extras: Row = field(default_factory=dict)  # further columns of metrics.csv
+    details: list[Row] = field(default_factory=list)  # further columns of predictions.csv
 
     @cached_property
     def key(self) -> Row:
@@ -57,8 +58,13 @@ class Outcome:
         return named | counts | {"ci_low": low, "ci_high": high} | self.extras
 
     def predictions(self) -> Iterator[Row]:
-        for each, label, predicted, confidence in zip(
-            self.utterances, self.labels, self.predicted, self.confidence.tolist(), strict=True
+        for each, label, predicted, confidence, details in zip(
+            self.utterances,
+            self.labels,
+            self.predicted,
+            self.confidence.tolist(),
+            self.details or [{}] * len(self.labels),
+            strict=True,
         ):
             row = {
                 "utterance": each.id,
@@ -66,7 +72,7 @@ class Outcome:
                 "predicted": predicted,
                 "confidence": round(confidence, 6),
             }
-            yield with_own_columns(self.key | row, own_columns(each))
+            yield with_own_columns(self.key | row | details, own_columns(each))
 
     def errors_by_column(self) -> Iterator[Row]:
         cells = [

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from phonotrace.models.base import one_each
-from phonotrace.models.projection import Adapter, Projection
+from phonotrace.models.projection import Adapter, Projection, tokens_a_label
 from phonotrace.numerics import ragged
+
+# With fewer, the first guesses are so poor that adapting to them does harm.
+_TOKENS_TO_ADAPT = 3.5
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Lens:
         """The lens, and the frames seen through it. Given `speakers`, it learns to adapt."""
         projection = Projection.fit(frames, lengths, labels) if project else None
         vectors = cls(projection).view(frames, lengths)
-        if speakers is None or np.isnan(vectors).any():
+        if speakers is None or tokens_a_label(labels) < _TOKENS_TO_ADAPT or np.isnan(vectors).any():
             return cls(projection), vectors
         first = cls(projection, Adapter.fit(vectors, labels, count))
         vectors = first.adapted(vectors, labels, lengths, speakers)

@@ -11,7 +11,6 @@ from phonotrace.numerics import ragged
 
 OFFSETS = (-4, -2, 0, 2, 4)
 _SHRINKAGE, _FRAMES_A_DIMENSION = 0.3, 5
-_UNSEEN, _PW = 1.0, 1
 _DIMENSIONS, _MAX_STACKED = 40, 1500
 # The training speakers count as this many of a speaker's own frames.
 _PRIOR_FRAMES = 500
@@ -48,14 +47,13 @@ class Projection:
             between += np.outer(summed, summed) / len(own)
         variances = np.where(np.diag(total) > 0, np.diag(total), 1)
         within = total - between
-        # A label's few tokens show little of how it varies, so some of the overall variance stands in.
-        tokens = len(ragged.runs(labels)[0]) / len(np.unique(labels))
         # Deltas make stacked frames nearly collinear, and few frames make any covariance unsure.
         shrinkage = _SHRINKAGE + (1 - _SHRINKAGE) / (
             1 + len(frames) / (_FRAMES_A_DIMENSION * width)
         )
+        # Few tokens show little of how a label varies, so some of the overall variance stands in.
         within += shrinkage * (np.diag(np.diag(within)) - within) + np.diag(variances) * (
-            1e-3 + _UNSEEN / tokens**_PW
+            1e-3 + 1 / tokens_a_label(labels)
         )
         white = whitening(within / len(frames))
         _, axes = np.linalg.eigh(white.T @ between @ white)
@@ -129,6 +127,10 @@ class Adapter:
         """The moments of a speaker who needs no change."""
         targets = np.column_stack([self.between, self.centre])
         return np.vstack([targets + np.eye(*targets.shape), np.r_[self.centre, 1], targets])
+
+
+def tokens_a_label(labels: np.ndarray) -> float:
+    return len(ragged.runs(labels)[0]) / len(np.unique(labels))
 
 
 def _most_likely_map(moments: np.ndarray) -> np.ndarray:

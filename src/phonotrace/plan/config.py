@@ -12,7 +12,7 @@ import yaml
 
 from phonotrace.errors import InputError, suggest
 from phonotrace.models.kinds import KINDS
-from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings
+from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings, RunSettings
 from phonotrace.resources import ROOT
 from phonotrace.settings import field_types, nested_settings
 from phonotrace.text import read_text
@@ -38,7 +38,7 @@ class Run:
 @dataclass
 class Config:
     experiments: dict[str, list[Run]]
-    scheduler: str | None
+    running: RunSettings
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -94,7 +94,7 @@ def merged(base: Raw, over: Raw) -> Raw:
 
 
 def parse_config(raw: Raw) -> Config:
-    known = ("experiments", "seed", "scheduler")
+    known = ("experiments", "seed", *field_types(RunSettings))
     for key in raw:
         if key not in known and not str(key).startswith("_"):
             raise InputError(f"{key}: unknown key; {suggest(str(key), known)}")
@@ -103,7 +103,12 @@ def parse_config(raw: Raw) -> Config:
         raise InputError("experiments: there are none; `phonotrace init FOLDER` writes an example")
     shared = {"seed": raw["seed"]} if "seed" in raw else {}
     runs = {name: _runs(shared | each, f"experiments.{name}") for name, each in experiments.items()}
-    return Config(runs, None if raw.get("scheduler") in _EMPTY else str(raw["scheduler"]))
+    return Config(
+        runs,
+        RunSettings.parse(
+            {key: raw[key] for key in field_types(RunSettings) if raw.get(key) not in _EMPTY}
+        ),
+    )
 
 
 def _mapping(value: Any, where: str) -> Raw:

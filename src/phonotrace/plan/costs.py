@@ -9,7 +9,7 @@ from phonotrace.plan.sources import Source
 if TYPE_CHECKING:
     from phonotrace.plan.data import Data
 
-SECONDS_A_JOB, MAX_PARTS = 600, 256
+MAX_PARTS = 256
 _PAIRS_A_SECOND = 1e9
 _MEGABYTES_A_FRAME = 160e-6
 
@@ -18,12 +18,18 @@ def features(source: Source) -> Cost:
     return Cost(source.frames / 2e5, 400)
 
 
+def alignment(source: Source) -> Cost:
+    return Cost(source.frames / 5e3, 1200)
+
+
 def memory(data: "Data") -> Cost:
     return Cost(0, 200 + data.frames * 40e-6)
 
 
 def training(run: Run, data: "Data") -> Cost:
     seconds = data.frames * data.count_folds() / (1e5 if run.kind == "hmm" else 2e4)
+    if run.kind == "htm" and run.experiment.task == "phone_classes":
+        return Cost(seconds, 900)
     return Cost(seconds, 300 + 8 * _frames_in_megabytes(run, data))
 
 

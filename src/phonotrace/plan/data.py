@@ -4,12 +4,15 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.corpora import splits
-from phonotrace.corpora.utterance import column
+from phonotrace.corpora.utterance import Utterance, column, lacks_times
 from phonotrace.errors import InputError
 from phonotrace.plan import costs
 from phonotrace.plan.config import Run
-from phonotrace.plan.jobs import Job
+from phonotrace.plan.digests import file_digest
+from phonotrace.plan.jobs import Job, digest_of
+from phonotrace.resources import locate
 from phonotrace.plan.schema import ExperimentSettings
 from phonotrace.plan.sources import Source, Sources
 
@@ -19,6 +22,7 @@ class Data:
     experiment: ExperimentSettings
     # The experiment's own corpus, then those of `train_on`, then those of `test_on`.
     sources: list[Source]
+    job_seconds: float
     # For each source, the job whose utterances have the labels that the task needs.
     corpora: list[Job] = field(default_factory=list)
     alignments: list[Job] = field(default_factory=list)
@@ -40,6 +44,9 @@ class Data:
             ["split"] + ["train"] * len(experiment.train_on) + ["test"] * len(experiment.test_on)
         )
         params = {"split": experiment.split.as_dict(), "seed": experiment.seed, "roles": roles}
+        params["tests_unaligned"] = (
+            experiment.task == "continuous" and experiment.decoder.units == "words"
+        )
         return Job("split", params, {"corpora": self.corpora})
 
     def count_folds(self) -> int:
@@ -76,8 +83,8 @@ class Data:
 
 
 class Preparation:
-    def __init__(self, sources: Sources) -> None:
-        self._sources = sources
+    def __init__(self, sources: Sources, job_seconds: float) -> None:
+        self._sources, self._job_seconds = sources, job_seconds
         self._prepared: dict[str, Data] = {}
 
     def of(self, run: Run) -> Data:
@@ -88,6 +95,75 @@ class Preparation:
 
     def _prepare(self, experiment: ExperimentSettings) -> Data:
         corpora = (experiment.corpus, *experiment.train_on, *experiment.test_on)
-        data = Data(experiment, [self._sources(corpus) for corpus in corpora])
-        data.corpora = [source.ingest for source in data.sources]
+        data = Data(experiment, [self._sources(corpus) for corpus in corpora], self._job_seconds)
+        for source in data.sources:
+            labelled, usable = (
+                source.ingest,
+                [each for each in source.listing.utterances if each.ok],
+            )
+            if experiment.task != "words" and source.listing.settings.format == "table":
+                raise InputError(f"`task: {experiment.task}` needs audio, not a table of features")
+            cutting = experiment.task == "words" and needs_cutting(usable)
+            needed = needed_tiers(experiment) if cutting or experiment.task != "words" else []
+            if experiment.task == "align" or any(lacks_times(each, needed) for each in usable):
+                labelled = _alignment(experiment, source, needed, split=source is data.sources[0])
+                data.alignments.append(labelled)
+            if cutting:
+                selection = {
+                    key: getattr(source.listing.settings, key) for key in ("include", "exclude")
+                }
+                labelled = Job("cut", selection, {"corpus": [labelled]})
+            data.corpora.append(labelled)
         return data
+
+
+def needs_cutting(utterances: list[Utterance]) -> bool:
+    """Whether these are sentences, from which `task: words` has to cut its tokens."""
+    return any(
+        not each.label and (len(each.text.split()) != 1 or each.words) for each in utterances
+    )
+
+
+def needed_tiers(experiment: ExperimentSettings) -> list[str]:
+    if experiment.task == "continuous" and experiment.decoder.units == "words":
+        return ["words", "phones"]
+    return ["words"] if experiment.task == "words" else ["phones"]
+
+
+def lexicon_of(experiment: ExperimentSettings) -> dict[str, Any]:
+    return Lexicon.read(locate(experiment.lexicon)).entries if experiment.lexicon else {}
+
+
+def _alignment(
+    experiment: ExperimentSettings, source: Source, needed: list[str], *, split: bool
+) -> Job:
+    usable, settings = [each for each in source.listing.utterances if each.ok], experiment.aligner
+    if usable and not any(each.transcript for each in usable):
+        raise InputError(
+            f"{source.listing.name} has no text to align; for phones alone, use `task: phone_classes` or `decoder: {{units: phones}}`"
+        )
+    lexicon, saved = (
+        lexicon_of(experiment),
+        locate(settings.model).absolute() if settings.model else None,
+    )
+    if saved and not (saved / "zarr.json").is_file():
+        raise InputError(
+            f"aligner.model: {saved} is not a saved aligner; give a folder ending in .zarr"
+        )
+    keeps_times = experiment.task != "align" and not all(
+        lacks_times(each, needed) for each in usable
+    )
+    params = {
+        "method": settings.method,
+        "unknown": settings.unknown,
+        "lexicon": digest_of(lexicon),
+        "model": saved and digest_of([file_digest(each) for each in sorted(saved.rglob("*"))]),
+        "keep": needed if keeps_times else None,
+        "split": [experiment.split.as_dict(), experiment.seed]
+        if split and experiment.task != "align"
+        else None,
+    }
+    context = {"root": source.root, "lexicon": lexicon, "model": saved and str(saved)}
+    return Job(
+        "align", params, {"corpus": [source.ingest]}, context=context, cost=costs.alignment(source)
+    )

@@ -12,17 +12,17 @@ from phonotrace.features.settings import FrontEndSettings, ViewSettings
 from phonotrace.models.kinds import KINDS
 from phonotrace.plan import costs
 from phonotrace.plan.config import Run
-from phonotrace.plan.data import Data, Preparation
+from phonotrace.plan.data import Data, Preparation, lexicon_of
 from phonotrace.plan.jobs import Job
 from phonotrace.plan.sources import Sources
 
 # The setting that one job sweeps for each kind, sharing the work among its values.
 _SWEPT_TOGETHER = {"words": {"minerva2": "power", "hmm": "mixtures"}}
-_EVALUATORS = {
-    "words": "words",
-    "phone_classes": "classes",
-    "continuous": "continuous",
-    "align": "align",
+_SUFFIXES = {
+    "words": "_words",
+    "phone_classes": "_classes",
+    "continuous": "_continuous",
+    "align": "_align",
 }
 
 
@@ -44,25 +44,29 @@ class Outputs:
         return free
 
 
-def plan_experiment(runs: list[Run], sources: Sources) -> Outputs:
-    outputs, preparation = Outputs(), Preparation(sources)
+def plan_experiment(runs: list[Run], sources: Sources, job_seconds: float) -> Outputs:
+    outputs, preparation = Outputs(), Preparation(sources, job_seconds)
     task = runs[0].experiment.task
     entries: list[dict[str, Any]] = []
     inputs: dict[str, list[Job]] = {}
     for group in _grouped(runs):
         data = preparation.of(group[0])
-        number = len(inputs)
-        jobs = _jobs_for(group, data, outputs)
-        inputs |= {f"{role}{number}": each for role, each in jobs.items()}
-        for run in group:
-            swept = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
-            variant = _values(group, swept).index(getattr(run.model, swept)) if swept else 0
-            entries.append(_entry(run, number, variant) | {"order": runs.index(run)})
+        generations = 1 + len(group[0].experiment.train_on) * (task == "phone_classes")
+        jobs: dict[str, list[Job]] = {}
+        for generation in range(1, generations + 1):
+            number, stage = len(inputs), {"generation": generation} if generations > 1 else {}
+            jobs = _jobs_for(group, data, outputs, stage, jobs.get("trained", []))
+            inputs |= {f"{role}{number}": each for role, each in jobs.items()}
+            for run in group:
+                swept = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
+                variant = _values(group, swept).index(getattr(run.model, swept)) if swept else 0
+                entries.append(
+                    _entry(run, number, variant)
+                    | {"swept": run.swept | stage, "order": runs.index(run)}
+                )
     entries.sort(key=lambda entry: entry.pop("order"))
     first = preparation.of(runs[0])
-    module = (
-        f"evaluate_{_EVALUATORS[task]}" if runs[0].kind or task == "align" else "evaluate_corpus"
-    )
+    module = f"evaluate{_SUFFIXES[task]}" if runs[0].kind or task == "align" else "evaluate_corpus"
     params = {
         "runs": entries,
         "corpora": [source.listing.description() for source in first.sources],
@@ -84,11 +88,11 @@ def _entry(run: Run, number: int, variant: int) -> dict[str, Any]:
     return {
         "model": run.name,
         "kind": run.kind,
-        "swept": run.swept,
         "settings": run.model.as_dict() if run.model else {},
         "features": run.features.as_dict(),
         "paper": run.experiment.paper,
         "noise": run.experiment.noise,
+        "units": run.experiment.decoder.units,
         "jobs": number,
         "variant": variant,
     }
@@ -113,13 +117,16 @@ def _only(settings: Any, cls: type) -> dict[str, Any]:
     return {each.name: getattr(settings, each.name) for each in fields(cls)}
 
 
-def _jobs_for(group: list[Run], data: Data, outputs: Outputs) -> dict[str, list[Job]]:
-    """The group's jobs by their role in evaluation."""
+def _jobs_for(
+    group: list[Run], data: Data, outputs: Outputs, generation: dict[str, int], earlier: list[Job]
+) -> dict[str, list[Job]]:
+    """The group's jobs by their role in evaluation. `earlier` trained the generation before."""
     run, task = group[0], group[0].experiment.task
+    for job in data.alignments:
+        outputs.link("alignment.zarr", job, "alignment.zarr")
+        outputs.link("aligners", job, "aligners")
     if task == "align":
-        return {"aligned": data.corpora, "ingest": [data.sources[0].ingest]} | _link_alignments(
-            data, outputs
-        )
+        return {"aligned": data.corpora[:1], "ingest": [data.sources[0].ingest]}
     front_end = _only(run.features, FrontEndSettings)
     features = data.features(front_end, "clean")
     heard = data.features(front_end, run.experiment.noise)
@@ -127,55 +134,83 @@ def _jobs_for(group: list[Run], data: Data, outputs: Outputs) -> dict[str, list[
         outputs.link("features.zarr", job, "features.zarr")
     if not run.kind:
         return {"corpora": data.corpora}
-    _link_alignments(data, outputs)
     if "articulators" in run.features.streams and not data.has_articulators:
         raise InputError("features.streams: none of the corpora has articulator files")
     together = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
-    name = _slug(run.name, {key: value for key, value in run.swept.items() if key != together})
-    params = {
-        "kind": run.kind,
-        "model": run.model.as_dict(),
-        "view": _only(run.features, ViewSettings),
-    }
+    name = _slug(
+        run.name, {key: value for key, value in run.swept.items() if key != together} | generation
+    )
+    params = _model_params(run)
     if together:
         del params["model"][together]
         params["sweep"] = _values(group, together)
     training = {"split": [data.split], "features": features}
-    testing = training | {"heard": heard}
+    testing, tested = training | {"heard": heard}, {"test_streams": run.features.test_streams}
     if (task, run.kind) == ("words", "minerva2"):
         trained = [Job("memory", {}, training, cost=costs.memory(data))]
         outputs.link("memory.zarr", trained[0], "memory.zarr")
-        scores = _in_parts("echo", params, testing | {"memory": trained}, costs.scoring(run, data))
+        scores = _in_parts(
+            "echo",
+            params | tested,
+            testing | {"memory": trained},
+            costs.scoring(run, data),
+            data.job_seconds,
+        )
     else:
-        trained = _training(run, data, params, training)
+        plugins, suffix = (KINDS[run.kind].module,), _SUFFIXES[task]
+        inputs = training | ({"earlier": earlier} if earlier and run.kind == "htm" else {})
+        trained = _in_parts(
+            "train",
+            params | generation,
+            inputs,
+            costs.training(run, data),
+            data.job_seconds,
+            most=data.count_folds,
+            module=f"train{suffix}",
+            plugins=plugins,
+        )
         for job in trained:
             outputs.link(f"models/{name}", job, "models")
-        scores = _scoring(run, data, trained, testing)
+        tested |= {key: params[key] for key in ("adapts", "classes", "decoder") if key in params}
+        scores = _in_parts(
+            "score",
+            tested,
+            testing | {"trained": trained},
+            costs.scoring(run, data),
+            data.job_seconds,
+            module=f"score{suffix}",
+            plugins=plugins,
+        )
     for job in scores:
         outputs.link(f"{name}.scores.zarr", job, "scores.zarr")
     return testing | {"trained": trained, "scores": scores}
 
 
-def _training(
-    run: Run, data: Data, params: dict[str, Any], inputs: dict[str, list[Job]]
-) -> list[Job]:
-    extras = {"plugins": (KINDS[run.kind].module,)}
-    cost = costs.training(run, data)
-    return _in_parts("train", params, inputs, cost, most=data.count_folds, **extras)
-
-
-def _scoring(run: Run, data: Data, trained: list[Job], inputs: dict[str, list[Job]]) -> list[Job]:
-    plugins = (KINDS[run.kind].module,)
-    return _in_parts(
-        "score", {}, inputs | {"trained": trained}, costs.scoring(run, data), plugins=plugins
-    )
-
-
-def _link_alignments(data: Data, outputs: Outputs) -> dict[str, list[Job]]:
-    for job in data.alignments:
-        outputs.link("alignment.zarr", job, "alignment.zarr")
-        outputs.link("aligners", job, "aligners")
-    return {}
+def _model_params(run: Run) -> dict[str, Any]:
+    experiment, model = run.experiment, run.model.as_dict()
+    if model.get("adapt") == "auto":
+        model["adapt"] = run.features.normalize == "speaker"
+    params = {
+        "kind": run.kind,
+        "model": model,
+        "view": _only(run.features, ViewSettings),
+        "adapts": model.get("adapt", False),
+    }
+    if run.kind == "htm" and (
+        run.features.context > 1 or run.features.position or run.features.streams[0] != "audio"
+    ):
+        raise InputError(
+            "features: `htm` has its own context, and takes audio first; remove `context` and `position`, and begin `streams` with audio"
+        )
+    if model.get("separate") and experiment.task != "phone_classes":
+        raise InputError("`separate` trees are for `task: phone_classes`")
+    if experiment.task == "phone_classes":
+        params |= {"classes": experiment.classes, "seed": experiment.seed}
+    elif experiment.task == "continuous":
+        params |= {"decoder": experiment.decoder.as_dict(), "seed": experiment.seed}
+    if experiment.task == "continuous" or (experiment.task, run.kind) == ("words", "htm"):
+        params["lexicon"] = lexicon_of(experiment)
+    return params
 
 
 def _in_parts(
@@ -183,11 +218,12 @@ def _in_parts(
     params: dict[str, Any],
     inputs: dict[str, list[Job]],
     cost: costs.Cost,
+    job_seconds: float,
     most: Callable[[], int] = lambda: costs.MAX_PARTS,
     **extras: Any,
 ) -> list[Job]:
     """One job, or several that share the work where it would take long."""
-    parts = math.ceil(cost.seconds / costs.SECONDS_A_JOB)
+    parts = math.ceil(cost.seconds / job_seconds)
     parts = min(parts, most()) if parts > 1 else 1
     share = costs.Cost(cost.seconds / parts, cost.megabytes)
     return [

@@ -9,12 +9,14 @@ from phonotrace.alignment.settings import AlignerSettings, DecoderSettings
 from phonotrace.corpora.settings import CorpusSettings, SplitSettings
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
 from phonotrace.models.episodic.settings import Minerva2Settings
-from phonotrace.settings import Seed, Settings, required, setting
+from phonotrace.settings import Positive, Seed, Settings, required, setting
 
 
 @dataclass(kw_only=True, eq=False)
 class FeatureSettings(ViewSettings, FrontEndSettings):
-    pass
+    test_streams: tuple[Literal["audio", "articulators"], ...] | None = setting(
+        None, "The streams that are present at test; any other is absent. Unset: all."
+    )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -57,4 +59,17 @@ class ExperimentSettings(Settings):
     report: ReportSettings = required("What `report.html` shows.")
     paper: Literal["multi_speaker", "speaker_independent", "A", "B", "C", "D"] | None = setting(
         None, "The condition of Moore & Maier whose figures go beside the results."
+    )
+
+
+@dataclass(kw_only=True, eq=False)
+class RunSettings(Settings):
+    """How the work is done. None of this changes a result."""
+
+    scheduler: str | None = setting(None, "A `dask.distributed` scheduler's address, or its file.")
+    shard_megabytes: Positive = setting(
+        500.0, "A MINERVA2 memory larger than this is scored in shards."
+    )
+    job_seconds: Positive = setting(
+        600.0, "Training or scoring that would take longer is split over jobs."
     )

@@ -15,6 +15,7 @@ from phonotrace.plan.config import Config, load_config
 from phonotrace.plan.digests import write_atomically
 from phonotrace.plan.graph import Outputs, plan_experiment
 from phonotrace.plan.jobs import CACHE, RESULTS, Job
+from phonotrace.plan.launch import start_server
 from phonotrace.plan.sources import Sources
 
 _LIBRARY_MEGABYTES = 400
@@ -32,7 +33,9 @@ class Plan:
         sources = Sources()
         for name, runs in config.experiments.items():
             try:
-                self.experiments[name] = _publication(name, plan_experiment(runs, sources))
+                self.experiments[name] = _publication(
+                    name, plan_experiment(runs, sources, config.running.job_seconds)
+                )
             except InputError as error:
                 raise InputError(f"experiment {name}: {error}") from None
             self._add(self.experiments[name])
@@ -72,7 +75,7 @@ class Plan:
                 or any(each.key in pending for each in job.upstream())
             ):
                 pending.append(job.key)
-                context = job.context | {"scheduler": self.config.scheduler}
+                context = job.context | self.config.running.as_dict()
                 write_atomically(
                     jobs.order_file(job.stage, job.key),
                     json.dumps(job.recipe | {"context": context}),
@@ -129,6 +132,8 @@ class Rules:
         self._cores = usable_cores() if workflow.local_exec else sys.maxsize
         if workflow.local_exec and "processes" not in workflow.global_resources:
             workflow.register_resource("processes", self._cores)
+        if workflow.local_exec and not workflow.dryrun:
+            start_server(self._pending)
         if workflow.is_main_process and not self._pending:
             print(self.plan.summary())
 

@@ -9,9 +9,15 @@ for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
 os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
 
 if __name__ == "__main__":
-    from phonotrace.stages.runner import run_job
+    from phonotrace.stages import server
 
-    status = run_job(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    if sys.argv[1] == "serve":
+        server.serve(int(sys.argv[2]), sys.argv[3:])
+        os._exit(0)
+    if (status := server.ask(sys.argv[1:])) is None:
+        from phonotrace.stages.runner import run_job
+
+        status = run_job(sys.argv[1], sys.argv[2], int(sys.argv[3]))
     sys.stdout.flush()
     # Tearing down the numerical libraries takes longer than many jobs do.
     os._exit(status)

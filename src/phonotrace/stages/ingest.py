@@ -24,7 +24,11 @@ def run(work: Work) -> None:
     unproven = {path: each for path, each in inspection.recordings.items() if not each.plain}
     if sum(each.duration for each in unproven.values()) > _QUICK_SECONDS:
         stop()
-    inspection.decode(list(unproven), partial(parallel.on_threads, threads=work.threads))
+    inspection.decode(
+        sorted({*unproven, *inspection.sample()}),
+        partial(parallel.on_threads, threads=work.threads),
+    )
     stop()
+    work.write_notes(inspection.notes())
     save_utterances(work.output, utterances)
     work.write_json("corpus.json", work.params | {"files": work.context["files"]})

@@ -123,6 +123,12 @@ def entries(work: Work) -> list[Entry]:
     return [Entry(work, plan) for plan in work.params["runs"]]
 
 
+def best_of_each_model(outcomes: list[Outcome]) -> Iterable[Outcome]:
+    """For each model and test corpus, the outcome of its sweep with the fewest errors."""
+    worst_first = sorted(outcomes, key=lambda each: -each.errors.sum())
+    return {(each.model, each.swept.get("test_on")): each for each in worst_first}.values()
+
+
 def write_utterances(work: Work, utterances: list[Utterance]) -> list[str]:
     """Write utterances.csv, and give any note on it."""
     corpora = work.params["corpora"]

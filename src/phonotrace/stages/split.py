@@ -5,7 +5,8 @@ from dataclasses import asdict
 from phonotrace.corpora import splits
 from phonotrace.corpora.settings import SplitSettings
 from phonotrace.corpora.utterance import Utterance, load_utterances, save_utterances
-from phonotrace.stages.work import Work
+from phonotrace.errors import InputError
+from phonotrace.stages.work import Work, read_json
 
 
 def run(work: Work) -> None:
@@ -13,11 +14,17 @@ def run(work: Work) -> None:
     for number, folder in enumerate(work.inputs["corpora"]):
         for each in load_utterances(folder):
             each.corpus = number
+            if each.unaligned and not work.params["tests_unaligned"]:
+                each.fail(each.unaligned)
             utterances.append(each)
     # Folds index the usable utterances, so those come first.
     utterances.sort(key=lambda each: not each.ok)
     usable = [each for each in utterances if each.ok]
     own = [each for each in usable if each.corpus == 0]
+    if not own:
+        raise InputError(
+            f"none of the utterances is usable; the first says: {utterances[0].reason}"
+        )
     settings = splits.resolved(SplitSettings.parse(work.params["split"]), own)
     if own[0].held_out_in is None:
         for each, fold in zip(own, splits.assign(own, settings, work.params["seed"]), strict=True):
@@ -28,9 +35,14 @@ def run(work: Work) -> None:
         folds,
         *([i for i, role in enumerate(role_of) if role == wanted] for wanted in ("train", "test")),
     )
-    notes = _notes(usable, folds, splits.remove_leaks(usable, folds))
+    for fold in folds:
+        fold.train = [i for i in fold.train if not (usable[i].doubt or usable[i].unaligned)]
+    notes = splits.notes_on(usable, folds, splits.remove_leaks(usable, folds))
     for note in notes:
         work.say(f"note: {note}")
+    notes += [
+        note for folder in work.inputs["corpora"] for note in read_json(folder / "notes.json")
+    ]
     save_utterances(work.output, utterances)
     work.write_json("folds.json", {"folds": [asdict(fold) for fold in folds], "notes": notes})
 
@@ -41,19 +53,3 @@ def _add_corpora(folds: list[splits.Fold], training: list[int], testing: list[in
     folds[-1].test += testing
     for fold in folds:
         fold.train += training
-
-
-def _notes(usable: list[Utterance], folds: list[splits.Fold], leaks: set[int]) -> list[str]:
-    notes = []
-    if leaks:
-        notes.append(
-            f"{len(leaks)} tokens, such as {usable[min(leaks)].id}, have the same audio as a test "
-            "token, and were kept out of its fold's training."
-        )
-    if missing := splits.untrained_labels(usable, folds):
-        notes.append(
-            f"Tested in a fold that has no training token of them: {', '.join(missing[:20])}."
-        )
-    if all(each.speaker == each.id for each in usable):
-        notes.append("Speakers are unknown, so each recording counts as a speaker of its own.")
-    return notes

@@ -43,6 +43,14 @@ class Work:
     def write_json(self, name: str, value: Any) -> None:
         (self.output / name).write_text(json.dumps(value))
 
+    def write_notes(self, notes: list[str], earlier: Path | None = None) -> None:
+        """Say the notes, and keep them for the summary, after those of an `earlier` job."""
+        for note in notes:
+            self.say(f"note: {note}")
+        self.write_json(
+            "notes.json", (read_json(earlier / "notes.json") if earlier else []) + notes
+        )
+
     def own_share(self, items: Sequence[Item]) -> Sequence[Item]:
         """This job's run of the items, where several jobs share them."""
         part, parts = self.params["part"]

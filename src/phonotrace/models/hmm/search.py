@@ -7,6 +7,8 @@ from phonotrace.numerics.jit import kernel
 
 # A history entry is (state, index of the entry one frame earlier).
 _STATE, _EARLIER = 0, 1
+# The column of a state that consumes no frame. It cannot begin or end a path, or follow another.
+SILENT = -1
 
 
 class Search:
@@ -91,7 +93,12 @@ def _advance(
     starting: bool,
 ) -> tuple[int, int, int]:
     states = len(graph.columns)
-    best = np.full(states, -np.inf)
+    best, silent = np.full(states, -np.inf), np.empty(states, np.int64)
+    count = 0
+    for s in range(states):
+        silent[count] = s
+        count += graph.columns[s] == SILENT
+    silent = silent[:count]
     came_from, reached = np.empty(states, np.int32), np.empty(states, np.int32)
     for t in range(len(scores)):
         if used + states > len(history):
@@ -102,13 +109,17 @@ def _advance(
                 if graph.initial[s] > -np.inf:
                     best[s], came_from[s], reached[count] = graph.initial[s], -1, s
                     count += 1
-        for i in range(live):
-            entry = used - live + i
-            source = history[entry, _STATE]
+        for i in range(live + len(silent)):
+            if i < live:
+                entry, before = used - live + i, live_scores[i]
+                source = np.int64(history[entry, _STATE])
+            else:
+                source = silent[i - live]
+                entry, before, best[source] = came_from[source], best[source], -np.inf
             for arc in range(graph.arc_starts[source], graph.arc_starts[source + 1]):
-                target, score = np.uintp(graph.targets[arc]), live_scores[i] + graph.weights[arc]
+                target, score = np.uintp(graph.targets[arc]), before + graph.weights[arc]
                 if score > best[target]:
-                    if best[target] == -np.inf:
+                    if best[target] == -np.inf and graph.columns[target] != SILENT:
                         reached[count] = target
                         count += 1
                     best[target], came_from[target] = score, entry

@@ -16,7 +16,7 @@ from phonotrace.numerics.logs import softmax
 
 _SHRINKAGE = 0.2
 # The Gaussian's variance, as a share of the mean squared distance to the nearest point.
-_WIDTH = 1.0
+_WIDTH = 2.0
 
 
 @dataclass(frozen=True)

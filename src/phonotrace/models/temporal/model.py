@@ -1,5 +1,6 @@
 """An episodic model with sequence: echoes are the evidence, and a forward pass orders them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -117,17 +118,19 @@ class TemporalEcho(TemporalSettings, UnitModel):
     def adapts(self, speakers: Any) -> bool:
         return self.lens_.adapts(speakers)
 
-    def echo_over_time(self, X: Any) -> np.ndarray:
+    def echo_over_time(self, X: Any, *, others: Sequence[Any] = ()) -> np.ndarray:
         """Each word's share (frame, class) of the echo of one sequence; the margin has the rest."""
-        shares = np.exp(
-            evidence_of(self._recall.exact(self._heard(*self._probes(X, [len(X)]), None)))
-        )
+        shares = np.exp(evidence_of(self._recall.exact(self._heard_among(X, others))))
         return np.add.reduceat(shares, self.layout_.firsts, axis=1)
 
-    def explain(self, X: Any, *, label: Any = None, episodes: int = 3) -> list[Stretch]:
-        """For one sequence: the episodes that drove each position of the best word, or of `label`."""
-        frames, lengths = self._probes(X, [len(X)])
-        vectors = self._heard(frames, lengths, None)
+    def explain(
+        self, X: Any, *, label: Any = None, episodes: int = 3, others: Sequence[Any] = ()
+    ) -> list[Stretch]:
+        """For one sequence: the episodes that drove each position of the best word, or of `label`.
+
+        `others` are more sequences from the same speaker, to adapt by.
+        """
+        vectors, lengths = self._heard_among(X, others), np.array([len(X)])
         if label is not None and label not in self.classes_:
             raise InputError(f"the model has no word {label!r}")
         word = (
@@ -209,6 +212,10 @@ class TemporalEcho(TemporalSettings, UnitModel):
             positions = np.concatenate(self._map(guess, ragged.batches(lengths, _FRAMES_A_BATCH)))
             vectors = self.lens_.adapted(viewed, positions, lengths, speakers)
         return vectors
+
+    def _heard_among(self, X: Any, others: Sequence[Any]) -> np.ndarray:
+        frames, lengths = self._probes([X, *others], None)
+        return self._heard(frames, lengths, 0 * lengths if len(others) else None)[: len(X)]
 
     def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         if not self.prune:

@@ -1,0 +1,114 @@
+"""Give words and phones their times."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phonotrace import persistence, store
+from phonotrace.alignment.aligner import Aligner
+from phonotrace.alignment.frame_labels import span_at
+from phonotrace.alignment.lexicon import Lexicon
+from phonotrace.alignment.result import Alignment
+from phonotrace.alignment.words import choose_language, note_on_unknown
+from phonotrace.corpora import splits
+from phonotrace.corpora.settings import SplitSettings
+from phonotrace.corpora.utterance import Utterance, lacks_times, load_utterances, save_utterances
+from phonotrace.features import clock
+from phonotrace.stages.feature_store import require_unchanged
+from phonotrace.stages.work import Work, read_json
+
+_HOP = 0.01
+
+
+def run(work: Work) -> None:
+    utterances, root = load_utterances(work.input("corpus")), work.context["root"]
+    usable = [each for each in utterances if each.ok]
+    if work.params["split"]:
+        settings, seed = work.params["split"]
+        for each, fold in zip(
+            usable,
+            splits.assign(usable, splits.resolved(SplitSettings.parse(settings), usable), seed),
+            strict=True,
+        ):
+            each.held_out_in = fold
+    wanted = [
+        each for each in usable if not work.params["keep"] or lacks_times(each, work.params["keep"])
+    ]
+    for each in filter(lambda each: each.timing != "corrected", wanted):
+        each.words, each.phones, each.timing = [], [], ""
+    start = _first_aligner(work, wanted)
+    notes = note_on_unknown(
+        [each.transcript for each in wanted], start.lexicon, work.params["unknown"]
+    )
+    work.write_notes(notes, work.input("corpus"))
+
+    def spread(task: Any, items: Any) -> Any:
+        return work.spread(lambda _, item: task(item), items, local=True)
+
+    aligned: dict[str, Alignment] = {}
+    for name, (training, labelled) in _groups(wanted).items():
+        aligner = start if work.context["model"] else replace(start).fit(training, root, spread)
+        persistence.save(aligner, work.output / "aligners" / f"{name}.zarr")
+        aligned |= zip(
+            (each.id for each in labelled), aligner.align(labelled, root, spread), strict=True
+        )
+    for each in wanted:
+        found = aligned[each.id]
+        each.words, each.phones, each.unaligned, each.doubt = (
+            found.words,
+            found.phones,
+            found.failure,
+            found.flag,
+        )
+        each.timing = "corrected" if found.corrected else "automatic"
+    save_utterances(work.output, utterances)
+    work.write_json("alignments.json", {name: asdict(each) for name, each in aligned.items()})
+    _write_frame_labels(work, [each for each in wanted if not each.unaligned])
+    require_unchanged(Path(root), read_json(work.input("corpus") / "corpus.json")["files"])
+
+
+def _first_aligner(work: Work, utterances: list[Utterance]) -> Aligner:
+    lexicon, guess = Lexicon.of(work.context["lexicon"]), work.params["unknown"] == "guess"
+    if work.context["model"]:
+        return Aligner.load(work.context["model"], lexicon, guess=guess)
+    return Aligner(
+        method=work.params["method"],
+        lexicon=choose_language(lexicon, [each.transcript for each in utterances]),
+        guess=guess,
+    )
+
+
+def _groups(utterances: list[Utterance]) -> dict[str, tuple[list[Utterance], list[Utterance]]]:
+    """For each aligner: what it trains on, and what it labels.
+
+    None that trains on an utterance may label the training data of the fold that tests it.
+    """
+    groups: dict[str | None, list[Utterance]] = {}
+    for each in utterances:
+        groups.setdefault(each.held_out_in, []).append(each)
+    if safe := groups.get(None) or groups.get(splits.TRAIN_ONLY):
+        return {"aligner": (safe, utterances)}
+    return {f"aligner-{number}": (own, own) for number, own in enumerate(groups.values(), 1)}
+
+
+def _write_frame_labels(work: Work, utterances: list[Utterance]) -> None:
+    spans = np.array([(*each.span, each.duration) for each in utterances]).reshape(-1, 3)
+    firsts, lengths = clock.frame_span(*spans.T, _HOP)
+    with store.Writer(work.output / "alignment.zarr", "alignment", hop=_HOP) as writer:
+        writer.put("utterance", ["utterance"], np.array([each.id for each in utterances], str))
+        writer.put("n_frames", ["utterance"], lengths, sample_dimension="frame")
+        writer.put("first_frame", ["utterance"], firsts)
+        for tier in ("word", "phone"):
+            names = np.unique(
+                ["", *(span.label for each in utterances for span in getattr(each, f"{tier}s"))]
+            )
+            writer.put(tier, [tier], names)
+            for each, first, length in zip(utterances, firsts, lengths, strict=True):
+                own = getattr(each, f"{tier}s")
+                numbers = np.searchsorted(names, [*(span.label for span in own), ""]).astype(
+                    np.int32
+                )
+                at = span_at(own, clock.centres(first + np.arange(length), _HOP))
+                writer.append(f"{tier}_index", ["frame"], numbers[at], int(lengths.sum()))

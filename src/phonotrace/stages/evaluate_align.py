@@ -1,0 +1,95 @@
+"""TextGrids, tables and any boundary accuracy for `task: align`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from phonotrace.alignment.frame_labels import span_at
+from phonotrace.alignment.result import Alignment
+from phonotrace.corpora.utterance import Utterance, load_utterances
+from phonotrace.evaluation import boundaries
+from phonotrace.evaluation.outcomes import Outcome, Row, own_columns
+from phonotrace.sheets import header_of, with_own_columns, write_csv
+from phonotrace.stages import results
+from phonotrace.stages.textgrids import write_textgrids
+from phonotrace.stages.work import Work, read_json
+
+Aligned = list[tuple[Utterance, Alignment]]
+
+
+def run(work: Work) -> None:
+    entries, outcomes = results.entries(work), []
+    for entry in reversed(entries):
+        folder = entry.folders("aligned")[0]
+        utterances, records = load_utterances(folder), read_json(folder / "alignments.json")
+        aligned = [
+            (each, Alignment.from_record(records[each.id])) for each in utterances if each.ok
+        ]
+        outcomes.append(_outcome(entry, aligned))
+    # Of several swept aligners, the first is the one whose times are written out.
+    for each, found in aligned:
+        if found.failure:
+            each.fail(found.failure)
+    done = [(each, found) for each, found in aligned if each.ok]
+    write_textgrids(
+        work.output / "textgrids",
+        ((each, {"words": found.words, "phones": found.phones}) for each, found in done),
+    )
+    for name, rows in (("words.csv", _word_rows), ("phones.csv", _phone_rows)):
+        header = header_of(row for pair in done for row, _ in zip(rows(*pair), [0], strict=False))
+        write_csv(work.output / name, (row for pair in done for row in rows(*pair)), header)
+    notes = read_json(folder / "notes.json")
+    if flagged := [each.id for each, found in aligned if found.flag]:
+        notes.append(
+            f"{len(flagged)} transcripts may be wrong, such as that of {flagged[0]}; see `flagged` in predictions.csv."
+        )
+    results.write_results(work, outcomes[::-1], utterances, notes)
+
+
+def _outcome(entry: results.Entry, aligned: Aligned) -> Outcome:
+    given = {
+        each.id: each
+        for each in load_utterances(entry.folders("ingest")[0])
+        if each.timing in ("reference", "automatic")
+    }
+    pairs = [(given[each.id], found) for each, found in aligned if each.id in given]
+    extras: Row = {"flagged": sum(bool(found.flag) for _, found in aligned)}
+    extras |= boundaries.accuracy(
+        ((boundaries.comparable(a.phones), boundaries.comparable(b.phones)) for a, b in pairs),
+        "",
+        ends=False,
+    )
+    extras |= boundaries.accuracy(((a.words, b.words) for a, b in pairs), "word_edges_", ends=True)
+    caveats = ["synthetic data"] * entry.work.params["corpora"][0]["synthetic"]
+    caveats += ["the reference times are automatic alignments"] * any(
+        a.timing == "automatic" for a, _ in pairs
+    )
+    return Outcome(
+        "aligner", "align", entry.plan["swept"], [each for each, _ in aligned],
+        [each.transcript for each, _ in aligned], [" ".join(word.label for word in found.words) for _, found in aligned],
+        np.nan_to_num([found.confidence for _, found in aligned]), np.ones(len(aligned), int),
+        np.array([bool(found.failure) for _, found in aligned], int), extras | {"note": "; ".join(caveats)},
+        [{"flagged": bool(found.flag or found.failure), "reason": found.flag or found.failure} for _, found in aligned],
+    )  # fmt: skip
+
+
+def _word_rows(utterance: Utterance, found: Alignment) -> Iterator[Row]:
+    for row in found.rows("word"):
+        yield with_own_columns({"utterance": utterance.id} | row, _without_times(utterance))
+
+
+def _phone_rows(utterance: Utterance, found: Alignment) -> Iterator[Row]:
+    owners = span_at(found.words, np.array([(each.start + each.end) / 2 for each in found.phones]))
+    for row, owner in zip(found.rows("phone"), owners.tolist(), strict=True):
+        word = (
+            {"word": found.words[owner].label, "word_number": owner + 1}
+            if owner >= 0
+            else {"word": "", "word_number": ""}
+        )
+        yield with_own_columns({"utterance": utterance.id} | row | word, _without_times(utterance))
+
+
+def _without_times(utterance: Utterance) -> Row:
+    return {
+        key: value for key, value in own_columns(utterance).items() if key not in ("start", "end")
+    }

@@ -1,0 +1,83 @@
+"""Fit a frame classifier, and its detectors' thresholds, to each fold."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from phonotrace.errors import InputError
+from phonotrace.evaluation import events
+from phonotrace.models import tuning
+from phonotrace.numerics import ragged
+from phonotrace.recognizer import Recognizer
+from phonotrace.stages.class_labels import classes_of
+from phonotrace.stages.dataset import Side
+from phonotrace.stages.trained import Training, train_folds
+from phonotrace.stages.work import Work
+
+# A model that learns by parts gets this many frames at a time, which bounds its memory.
+_FRAMES_A_ROUND = 200_000
+_THRESHOLD_FRAMES, _THRESHOLD_GROUPS = 20_000, 5
+# These would find each training frame in their own memory, so their thresholds need held-out ones.
+_MEMORISING = ("minerva2", "temporal", "knn")
+
+
+def run(work: Work) -> None:
+    train_folds(work, fit)
+
+
+def fit(training: Training) -> dict[str, Recognizer]:
+    data, params = training.data, training.params
+    newest = params.get("generation", 1) - 1
+    training.tokens = tokens = training.tokens[data.corpus[training.tokens] <= newest]
+    side, model = (
+        training.side(),
+        training.earlier.model if training.earlier else training.new_model(),
+    )
+
+    def learn(model: Any, chosen: np.ndarray, method: str = "fit_frames") -> Any:
+        labels = classes_of(data, chosen, params["classes"])
+        if not (known := labels != "").any():
+            raise InputError("no training frame has a phone; check the labels or the lexicon")
+        return getattr(model, method)(
+            side.frames(chosen)[known],
+            labels[known],
+            ragged.runs_within(known, data.lengths[chosen]),
+        )
+
+    if hasattr(model, "partial_fit_frames"):
+        for chosen in _rounds(training, newest):
+            learn(model, chosen, "partial_fit_frames")
+    else:
+        learn(model, tokens)
+    judge, held = (
+        model,
+        tuning.inner_groups(0 * tokens, data.speakers[tokens], _THRESHOLD_GROUPS) == 0,
+    )
+    if params["kind"] in _MEMORISING and not held.all():
+        judge, tokens = learn(training.new_model(), tokens[~held]), tokens[held]
+    tokens = tokens[tuning.sample(data.lengths[tokens], _THRESHOLD_FRAMES, params["seed"])]
+    chosen = _thresholds(judge, side, tokens, params["classes"])
+    thresholds = np.array([chosen.get(label, 0.5) for label in model.classes_])
+    return {"": training.recognizer(side.view, model, thresholds=thresholds)}
+
+
+def _rounds(training: Training, newest: int) -> Iterator[np.ndarray]:
+    """The new tokens, shuffled among as much rehearsal of the earlier generations' as there is."""
+    data, tokens, seed = training.data, training.tokens, training.params["seed"]
+    new = data.corpus[tokens] == newest if training.earlier else np.ones(len(tokens), bool)
+    old = tokens[~new][
+        tuning.sample(data.lengths[tokens[~new]], data.lengths[tokens[new]].sum(), seed)
+    ]
+    mixed = np.random.default_rng(seed).permutation(np.r_[tokens[new], old])
+    rounds = min(data.lengths[mixed].sum() // _FRAMES_A_ROUND + 1, len(mixed))
+    return map(np.sort, np.array_split(mixed, rounds))
+
+
+def _thresholds(model: Any, side: Side, tokens: np.ndarray, classes: Any) -> dict[str, float]:
+    lengths, truth = side.dataset.lengths[tokens], classes_of(side.dataset, tokens, classes)
+    posteriors = np.exp(model.frame_scores(side.frames(tokens), lengths))
+    return {
+        label: events.best_threshold(own, truth == label, truth != "", lengths)
+        for label, own in zip(model.classes_, posteriors.T, strict=True)
+    }
