@@ -109,7 +109,10 @@ class Recognizer:
     def events(self, posteriors: np.ndarray) -> list[Row]:
         assert self.thresholds is not None
         found = events.in_order(posteriors, self.thresholds)
-        return [self._timed(str(self.model.classes_[label]), *rest) for label, *rest in found]
+        return [
+            self._timed(str(self.model.classes_[label]), first, last, sure)
+            for label, first, last, sure in found
+        ]
 
     def explain(
         self, path: Path | str, *, episodes: int = 3, channel: int | None = None

@@ -28,7 +28,10 @@ _TOWARD_TOKEN, _TOWARD_CORE = 0.35, 0.25
 _SPREAD, _REACH = 0.02, 0.12
 _WINDOW, _OVERLAP = 60, 3
 # After a pause these begin in silence, so their audible part is what can be placed.
-_SILENT_ONSETS, _CLOSURE = frozenset("B D G P T K CH JH DH TH F".split()), 0.04
+_SILENT_ONSETS, _CLOSURE = (
+    frozenset(["B", "D", "G", "P", "T", "K", "CH", "JH", "DH", "TH", "F"]),
+    0.04,
+)
 
 
 class Timed(NamedTuple):

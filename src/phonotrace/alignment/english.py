@@ -26,7 +26,7 @@ _FRAMES_A_BLOCK = 512
 class _SphinxFrontEnd(FrontEnd):
     @cached_property
     def filter_bank(self) -> np.ndarray:
-        mels = np.linspace(*np.log1p(np.array([130, 6800]) / 700), self.filters + 2)
+        mels = np.linspace(np.log1p(130 / 700), np.log1p(6800 / 700), self.filters + 2)
         edges = np.round(700 * np.expm1(mels) * 512 / self.rate)
         shapes = [
             np.interp(np.arange(257), edges[i : i + 3], [0, 1, 0]) for i in range(self.filters)

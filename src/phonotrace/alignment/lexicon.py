@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from phonotrace.phones import without_stress
 from phonotrace.errors import InputError
+from phonotrace.phones import without_stress
 from phonotrace.text import read_lines
 
 Pronunciation = tuple[str, ...]

@@ -33,10 +33,10 @@ class Alignment:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Alignment":
-        return cls(
-            **record
-            | {tier: [Span(*span) for span in record[tier]] for tier in ("words", "phones")}
-        )
+        spans: dict[str, Any] = {
+            tier: [Span(*span) for span in record[tier]] for tier in ("words", "phones")
+        }
+        return cls(**record | spans)
 
     def rows(self, unit: str) -> Iterator[dict[str, Any]]:
         """A row for each `word` or `phone`."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, Pronunciation, as_english, folded
-from phonotrace.errors import InputError
 from phonotrace.corpora.utterance import Span, Utterance
+from phonotrace.errors import InputError
 from phonotrace.phones import SILENCE, class_of
 
 GUESSED, UNKNOWN = "guessed", "unknown"
@@ -35,7 +35,7 @@ class Word:
 
 def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
     """Phones in square brackets are a word of their own: `say [B L IH K] again`."""
-    words = []
+    words: list[Word] = []
     for token in re.findall(r"\[[^][]+\]|\S+", unicodedata.normalize("NFC", text)):
         words += _read(token, lexicon, guess)
     return words

@@ -75,7 +75,8 @@ def read_mlf(path: Path) -> dict[str, Tiers]:
     if not lines or lines[0][1] != "#!MLF!#":
         raise InputError(f"{path}: an MLF starts with #!MLF!#")
     entries: dict[str, Tiers] = {}
-    name, body = None, []
+    name: str | None = None
+    body: Lines = []
     for number, text in lines[1:]:
         if name is None:
             if not re.fullmatch(r'"[^"]+"', text):

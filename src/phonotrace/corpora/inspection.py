@@ -12,6 +12,8 @@ from phonotrace.errors import InputError
 
 # Rounded times often end just past the audio.
 CLAMPED_SECONDS = 0.05
+_SAMPLED_FILES, _SAMPLED_SECONDS = 500, 3600
+_CLIPPED, _SILENT = 0.001, 1e-4
 Mapper = Callable[[Callable[[str], Any], list[str]], Iterable[Any]]
 
 

@@ -61,9 +61,8 @@ class FrontEnd(FrontEndSettings):
 
     def transform(self, signals: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Frames (frame, feature) of all the signals, stacked, and each signal's frame count."""
-        _, lengths = clock.frame_span(
-            0, *[[len(each) / self.rate for each in signals]] * 2, self.hop
-        )
+        seconds = [len(each) / self.rate for each in signals]
+        _, lengths = clock.frame_span(0, seconds, seconds, self.hop)
         times = clock.centres(ragged.positions(lengths), self.hop)
         return self.frames_at(signals, times, lengths), lengths
 

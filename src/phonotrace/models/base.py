@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class Estimator(Settings):
     n_jobs: int = 1
     # Names for the axes of fitted arrays, in saved models.
     dimensions: ClassVar[dict[str, tuple[str, ...]]] = {}
+
+    if TYPE_CHECKING:
+        classes_: np.ndarray = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         """Learn from a label for each sequence. `speakers`, one a sequence, guide any tuning."""

@@ -1,8 +1,8 @@
 """Models of numbered sub-word units, on which frame classes and continuous speech are built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -59,6 +59,10 @@ class UnitModel(Estimator):
 
     # Overlapping frames are not independent evidence; this scales their log likelihoods.
     evidence_scale: ClassVar[float] = 1.0
+
+    if TYPE_CHECKING:
+        chain_: ClassChain = field(init=False)
+        unit_classes_: np.ndarray = field(init=False)
 
     def fit_units(
         self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None, classes: Any = None

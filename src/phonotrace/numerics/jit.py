@@ -18,31 +18,32 @@ from platformdirs import user_cache_path
 
 
 @cache
-def _cache_lock() -> FileLock | None:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+def _cache_folder() -> Path | None:
+    sources = b"".join(
+        Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "lanes.py")
+    )
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("phonotrace"))
     folder = root / f"{get_host_cpu_name()}-{hashlib.sha256(sources).hexdigest()[:12]}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
         return None
-    return FileLock(folder / "lock") if os.access(folder, os.W_OK) else None
+    return folder if os.access(folder, os.W_OK) else None
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, or load it from the cache."""
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    lock = _cache_lock()
-    if lock is None:
+    if (folder := _cache_folder()) is None:
         return dispatcher
     settings: Any = numba.config
-    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(Path(lock.lock_file).parent)
+    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
     dispatcher.enable_caching()
     settings.CACHE_DIR = usual
     compile_unlocked = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:
-        with lock:
+        with FileLock(folder / f"{function.__module__}.lock", is_singleton=True):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_alone
@@ -51,4 +52,5 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """A small helper that is compiled into the kernels that call it."""
-    return numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function)
+    options: Any = {"forceinline": True, "error_model": "numpy", "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)

@@ -1,5 +1,6 @@
 """Reading a config, and expanding its sweeps into runs."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ import yaml
 from phonotrace.errors import InputError, suggest
 from phonotrace.models.kinds import KINDS
 from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings, RunSettings
-from phonotrace.resources import ROOT
+from phonotrace.resources import ROOT, locate
 from phonotrace.settings import field_types, nested_settings
 from phonotrace.text import read_text
 
 MAX_RUNS = 5000
+CONFIG_FILES = "PHONOTRACE_CONFIG"
 _SECTIONS = ("split", "aligner", "decoder", "report")
 _EMPTY = (None, "", "~", "null", "Null", "NULL")
 Raw = dict[str, Any]
@@ -56,10 +58,15 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def named_files() -> list[str]:
+    """The config files that `phonotrace run` passes on."""
+    return list(filter(None, os.environ.get(CONFIG_FILES, "").split(os.pathsep)))
+
+
 def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) -> Config:
     """Without `files`: the working directory's config.yaml, or else the default experiments."""
     local = Path("config.yaml")
-    paths = [Path(file) for file in files] or [local if local.exists() else ROOT / local]
+    paths = [locate(str(file)) for file in files] or [local if local.exists() else ROOT / local]
     raw: Raw = {}
     for layer in [*map(_read_yaml, paths), overrides or {}]:
         raw = merged(raw, layer)

@@ -12,9 +12,9 @@ from phonotrace.plan import costs
 from phonotrace.plan.config import Run
 from phonotrace.plan.digests import file_digest
 from phonotrace.plan.jobs import Job, digest_of
-from phonotrace.resources import locate
 from phonotrace.plan.schema import ExperimentSettings
 from phonotrace.plan.sources import Source, Sources
+from phonotrace.resources import locate
 
 
 @dataclass

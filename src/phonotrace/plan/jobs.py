@@ -5,16 +5,33 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from phonotrace.corpora.files import OUTPUT_TAG
+from phonotrace.errors import InputError
 from phonotrace.plan.code import fingerprint
 
 CACHE, RESULTS = Path("cache"), Path("results")
 PROVENANCE = "provenance.json"
+STAGES = (
+    "ingest",
+    "align",
+    "cut",
+    "split",
+    "features",
+    "memory",
+    "train",
+    "echo",
+    "score",
+    "evaluate",
+    "report",
+)
+# Runs hold a shared lock on this, so that `clean` can tell that one is under way.
+RUNNING = CACHE / OUTPUT_TAG / "running"
 
 
 def digest_of(value: Any) -> str:
@@ -89,6 +106,53 @@ class Job:
 
     def upstream(self) -> Iterator["Job"]:
         return (job for jobs in self.inputs.values() for job in jobs)
+
+    def with_upstream(self) -> list["Job"]:
+        """All that this job needs, in an order that can be run, and then itself."""
+        found: dict[str, Job] = {}
+
+        def add(job: Job) -> None:
+            if job.key not in found:
+                for each in job.upstream():
+                    add(each)
+                found[job.key] = job
+
+        add(self)
+        return list(found.values())
+
+
+def as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def published(results: Path) -> list[Path]:
+    """The evaluation and report jobs whose files are in results/NAME."""
+    try:
+        names = json.loads((results / OUTPUT_TAG / "jobs.json").read_bytes())
+    except (OSError, ValueError):
+        raise InputError(
+            f"{results}: these are not an experiment's results; give results/NAME after a run"
+        ) from None
+    folders = [results.absolute().parents[1] / CACHE / name for name in names["copies"]]
+    if not is_whole(folders[0]):
+        raise InputError(f"{results}: its cache is gone; run the experiment again")
+    return [*folders, *(folders[0].parents[1] / name for name in names["links"])]
+
+
+def ancestry(folders: Iterable[Path], found: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The provenance of these jobs and of all that they came from, earliest first, by name."""
+    found = {} if found is None else found
+    for folder in folders:
+        if (name := f"{folder.parent.name}/{folder.name}") not in found and (
+            folder / PROVENANCE
+        ).exists():
+            record = provenance(folder)
+            ancestry(
+                (folder.parents[1] / each for names in record["inputs"].values() for each in names),
+                found,
+            )
+            found[name] = record
+    return found
 
 
 def provenance(folder: Path) -> dict[str, Any]:

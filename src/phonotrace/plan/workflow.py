@@ -1,20 +1,22 @@
 """The plan of a whole config, in the terms that Snakemake's rules ask for."""
 
+import fcntl
 import json
 import math
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from phonotrace.corpora.files import OUTPUT_TAG
 from phonotrace.errors import InputError
 from phonotrace.plan import jobs
-from phonotrace.plan.config import Config, load_config
+from phonotrace.plan.config import Config, load_config, named_files
 from phonotrace.plan.digests import write_atomically
 from phonotrace.plan.graph import Outputs, plan_experiment
-from phonotrace.plan.jobs import CACHE, RESULTS, Job
+from phonotrace.plan.jobs import RESULTS, Job
 from phonotrace.plan.launch import start_server
 from phonotrace.plan.sources import Sources
 
@@ -38,13 +40,7 @@ class Plan:
                 )
             except InputError as error:
                 raise InputError(f"experiment {name}: {error}") from None
-            self._add(self.experiments[name])
-
-    def _add(self, job: Job) -> None:
-        if job.key not in self.jobs:
-            for each in job.upstream():
-                self._add(each)
-            self.jobs[job.key] = job
+            self.jobs |= {job.key: job for job in self.experiments[name].with_upstream()}
 
     def marker(self, job: Job) -> Path:
         if job.stage == "publish":
@@ -62,7 +58,6 @@ class Plan:
 
     def prepare(self) -> list[Job]:
         """Clear away damaged results, and leave instructions for each job that has to run."""
-        (CACHE / OUTPUT_TAG).mkdir(parents=True, exist_ok=True)
         pending = []
         for job in self.jobs.values():
             if not self.is_done(job):
@@ -110,6 +105,15 @@ def _publication(name: str, outputs: Outputs) -> Job:
     )
 
 
+def _shared_lock() -> TextIO:
+    jobs.RUNNING.parent.mkdir(parents=True, exist_ok=True)
+    lock = jobs.RUNNING.open("a+")
+    # Some cluster file systems have no locks.
+    with suppress(OSError):
+        fcntl.flock(lock, fcntl.LOCK_SH)
+    return lock
+
+
 class Rules:
     """Plans the config that Snakemake was given, and answers its rules' questions."""
 
@@ -120,8 +124,13 @@ class Rules:
     def __init__(self, workflow: Any) -> None:
         settings = workflow.config_settings
         try:
-            self.plan = Plan(load_config(settings.configfiles, dict(settings.config or {})))
-            self._pending = self.plan.prepare() if workflow.is_main_process else []
+            self.plan = Plan(
+                load_config(settings.configfiles or named_files(), dict(settings.config or {}))
+            )
+            self._pending = []
+            if workflow.is_main_process:
+                self._lock = _shared_lock()
+                self._pending = self.plan.prepare()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
         # Results appear by one rename, so neither a dead run's lock nor its leftovers matter.

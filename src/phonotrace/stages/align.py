@@ -95,7 +95,7 @@ def _groups(utterances: list[Utterance]) -> dict[str, tuple[list[Utterance], lis
 
 def _write_frame_labels(work: Work, utterances: list[Utterance]) -> None:
     spans = np.array([(*each.span, each.duration) for each in utterances]).reshape(-1, 3)
-    firsts, lengths = clock.frame_span(*spans.T, _HOP)
+    firsts, lengths = clock.frame_span(spans[:, 0], spans[:, 1], spans[:, 2], _HOP)
     with store.Writer(work.output / "alignment.zarr", "alignment", hop=_HOP) as writer:
         writer.put("utterance", ["utterance"], np.array([each.id for each in utterances], str))
         writer.put("n_frames", ["utterance"], lengths, sample_dimension="frame")

@@ -1,7 +1,7 @@
 """A split's utterances together with their stored frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,16 @@ from phonotrace.numerics import ragged
 from phonotrace.stages.work import Work, read_json
 
 _STREAMS = {"audio": ("features", "feature"), "articulators": ("articulators", "channel")}
+_FRAMES_A_SPEAKER = 30_000
 Indices = Sequence[int] | np.ndarray
 
 
 class Dataset:
-    def __init__(self, split: Path, features: Sequence[Path]) -> None:
+    def __init__(
+        self, split: Path, features: Sequence[Path], present: Sequence[str] | None = None
+    ) -> None:
+        """Streams other than those `present` are read as missing."""
+        self._present = present or list(_STREAMS)
         self.utterances = [each for each in load_utterances(split) if each.ok]
         self.folds = [Fold(**fold) for fold in read_json(split / "folds.json")["folds"]]
         self._stores = [store.Reader(folder / "features.zarr") for folder in features]
@@ -71,7 +76,7 @@ class Dataset:
             target = ragged.rows_of(self.lengths[chosen], own)
             frames[target] = np.nan
             if parts:
-                frames[np.ix_(target, self._where(corpus, streams))] = np.hstack(parts)
+                frames[target[:, None], self._where(corpus, streams)] = np.hstack(parts)
         return frames
 
     def moments(self, streams: Sequence[str]) -> np.ndarray:
@@ -87,7 +92,7 @@ class Dataset:
         return self._moments[key]
 
     def fit_view(self, settings: dict[str, Any], training: Indices) -> View:
-        view = View(**settings | {"streams": tuple(settings["streams"])})
+        view = replace(View(**settings), streams=tuple(settings["streams"]))
         return view.fit(self.moments(view.streams)[training])
 
     def side(self, view: View, known: Indices) -> "Side":
@@ -99,17 +104,32 @@ class Dataset:
     def test_side(self, view: View, fold: Fold) -> "Side":
         return self.side(view, fold.train + fold.test)
 
-    def test_blocks(self, frames: int) -> list[tuple[int, np.ndarray]]:
+    def test_blocks(self, frames: int, *, by_speaker: bool = False) -> list[tuple[int, np.ndarray]]:
         """Every fold's number with runs of its test tokens, of about this many frames each."""
+        divide = self._speaker_blocks if by_speaker else self.blocks
         return [
             (number, block)
             for number, fold in enumerate(self.folds)
-            for block in self.blocks(fold.test, frames)
+            for block in (divide(fold.test, frames) if fold.test else ())
         ]
 
     def blocks(self, chosen: Indices, frames: int) -> Iterator[np.ndarray]:
         chosen = np.asarray(chosen)
         return (chosen[tokens] for tokens, _ in ragged.batches(self.lengths[chosen], frames))
+
+    def _speaker_blocks(self, chosen: Indices, frames: int) -> Iterator[np.ndarray]:
+        """Blocks that keep a speaker whole, or deal out one who has more than adapting needs."""
+        chosen, small = np.asarray(chosen), []
+        names, numbers = np.unique(self.speakers[chosen], return_inverse=True)
+        for own in (chosen[each] for each in ragged.members(numbers, len(names))):
+            if (hands := min(self.lengths[own].sum() // _FRAMES_A_SPEAKER + 1, len(own))) > 1:
+                yield from (own[hand::hands] for hand in range(hands))
+            else:
+                small.append(own)
+        for some, _ in ragged.batches(
+            np.array([self.lengths[own].sum() for own in small], int), frames
+        ):
+            yield np.concatenate(small[some])
 
     @cached_property
     def _moments(self) -> dict[tuple[str, ...], np.ndarray]:
@@ -136,13 +156,18 @@ class Dataset:
         }
 
     def _held(self, corpus: int, streams: Sequence[str]) -> list[tuple[str, str]]:
-        return [_STREAMS[stream] for stream in streams if stream in self._own_names[corpus]]
+        return [
+            _STREAMS[stream]
+            for stream in streams
+            if stream in self._own_names[corpus] and stream in self._present
+        ]
 
     def _where(self, corpus: int, streams: Sequence[str]) -> list[int]:
         names = self.columns(streams)
         return [
             names.index(name)
             for stream in streams
+            if stream in self._present
             for name in self._own_names[corpus].get(stream, [])
         ]
 
@@ -176,6 +201,6 @@ def dataset_of(work: Work) -> Dataset:
 @parallel.shared
 def heard_by(work: Work) -> Dataset:
     """The dataset as it is tested, with any noise added."""
-    if work.inputs["heard"] == work.inputs["features"]:
+    if work.inputs["heard"] == work.inputs["features"] and not work.params["test_streams"]:
         return dataset_of(work)
-    return Dataset(work.input("split"), work.inputs["heard"])
+    return Dataset(work.input("split"), work.inputs["heard"], work.params["test_streams"])

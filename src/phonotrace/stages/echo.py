@@ -6,10 +6,10 @@ import numpy as np
 
 from phonotrace import parallel, store
 from phonotrace.corpora.utterance import column
-from phonotrace.models.episodic.minerva2 import Echo, Minerva2
+from phonotrace.models.episodic.minerva2 import Echo
 from phonotrace.numerics import ragged
 from phonotrace.stages.dataset import Side, dataset_of, heard_by
-from phonotrace.stages.recall import recall
+from phonotrace.stages.recall import Recall
 from phonotrace.stages.word_scores import Decisions, write_decisions, write_trials
 from phonotrace.stages.work import Work
 
@@ -61,27 +61,44 @@ def run(work: Work) -> None:
 
 
 @parallel.shared
-def _fold(work: Work, number: int) -> tuple[Minerva2, Side, list[np.ndarray | None]]:
-    data, settings = dataset_of(work), work.params["model"]
-    fold, power = data.folds[number], "auto" if "auto" in work.params["sweep"] else 29
-    view, model = recall(
-        data, work.input("memory"), fold.train, work.params["view"], settings | {"power": power}
+def _fold(work: Work, number: int) -> tuple[Recall, Side]:
+    data, params = dataset_of(work), work.params
+    settings = params["model"] | {"power": "auto" if "auto" in params["sweep"] else 29}
+    recall = Recall(
+        data,
+        work.input("memory"),
+        np.array(data.folds[number].train),
+        params["view"],
+        settings,
+        work.context["shard_megabytes"],
     )
-    others = [np.array(column(data.utterances, name))[fold.train] for name in settings["echo_of"]]
-    return model, heard_by(work).test_side(view, fold), [None, *others]
+    if len(recall.shards) == 1:
+        recall.whole.echo(
+            np.zeros((1, recall.whole.n_features_in_))
+        )  # laid out once, for all the threads
+    return recall, heard_by(work).test_side(recall.view, data.folds[number])
 
 
 def _echo_block(work: Work, block: tuple[int, np.ndarray]) -> Echoed:
     number, tokens = block
-    model, side, columns = _fold(work, number)
-    sweep = work.params["sweep"]
-    powers = [model.power_ if power == "auto" else power for power in sweep]
-    probes = side.frames(tokens)
-    echoes = [model.echo_sweep(probes, powers, of=values) for values in columns]
-    decisions = [
-        Decisions.of(model, ragged.sums(each.classes, side.dataset.lengths[tokens]))
-        for each in echoes[0]
+    (recall, side), sweep = _fold(work, number), work.params["sweep"]
+    powers = [recall.whole.power_ if power == "auto" else power for power in sweep]
+    stored, probes = [recall.data.utterances[i] for i in recall.tokens], side.frames(tokens)
+    columns = [
+        recall.data.labels[recall.tokens],
+        *(np.array(column(stored, name)) for name in recall.settings["echo_of"]),
     ]
-    for power, each in zip(sweep, decisions, strict=True):
-        each.summary = each.summary if power == "auto" else {}
+    echoes, decisions = [recall.echoes(probes, powers, values) for values in columns], []
+    for asked, power, echo in zip(sweep, powers, echoes[0], strict=True):
+        bags = ragged.sums(echo.classes, side.dataset.lengths[tokens])
+        summary = {"chosen_power": power} if asked == "auto" else {}
+        decisions.append(
+            Decisions(
+                echo.labels,
+                bags,
+                bags.max(axis=1) / bags.sum(axis=1),
+                np.zeros(len(bags), bool),
+                summary,
+            )
+        )
     return Echoed(decisions, echoes)

@@ -60,7 +60,7 @@ def _outcome(entry: results.Entry, aligned: Aligned) -> Outcome:
         ends=False,
     )
     extras |= boundaries.accuracy(((a.words, b.words) for a, b in pairs), "word_edges_", ends=True)
-    caveats = ["synthetic data"] * entry.work.params["corpora"][0]["synthetic"]
+    caveats = ["synthetic data"] * entry.corpora[0]["synthetic"]
     caveats += ["the reference times are automatic alignments"] * any(
         a.timing == "automatic" for a, _ in pairs
     )

@@ -52,10 +52,7 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
         swept, trials, labels=labels.tolist(), predicted=predicted.tolist(),
         confidence=entry.read("confidence", swept=True)[trials], trials=np.ones(len(wrong), int), errors=wrong * 1, extras=extras,
     )  # fmt: skip
-    if (
-        extras.get("paper_error_rate") is not None
-        and entry.work.params["corpora"][0]["format"] != "ti46"
-    ):
+    if extras.get("paper_error_rate") is not None and entry.corpora[0]["format"] != "ti46":
         outcome.extras["note"] = f"{outcome.extras['note']}; {paper.STAND_IN}".lstrip("; ")
     return outcome
 

@@ -66,22 +66,17 @@ def _publish(work: Work, folder: Path, ledger: Path) -> list[str]:
     for root, _, _ in os.walk(folder / "models", topdown=False):
         with suppress(OSError):
             Path(root).rmdir()
-    origins = {name: str(target) for name, target in links.items()}
-    write_atomically(
-        ledger.with_name("jobs.json"),
-        json.dumps(
-            {
-                "copies": [f"{job.parent.name}/{job.name}" for job in work.inputs["copies"]],
-                "links": origins,
-            }
-        ),
-    )
+    used = {
+        role: sorted({f"{job.parent.name}/{job.name}" for job in own})
+        for role, own in work.inputs.items()
+    }
+    write_atomically(ledger.with_name("jobs.json"), json.dumps(used))
     return [*copies, *links]
 
 
 def _links(work: Work) -> dict[str, Path]:
     """A folder of stores is linked store by store, so that a search for *.zarr finds them."""
-    links = {}
+    links: dict[str, Path] = {}
     for name, path in work.params["links"].items():
         target = CACHE / path
         if not path.endswith(".zarr"):

@@ -1,5 +1,8 @@
-"""MINERVA2 for one fold, from the stored memory."""
+"""MINERVA2 for one fold, from the stored memory: whole, or a shard at a time."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,35 +12,95 @@ from phonotrace import store
 from phonotrace.corpora.tables import plain_numbers
 from phonotrace.corpora.utterance import column
 from phonotrace.features.view import View
-from phonotrace.models.episodic.minerva2 import Minerva2
+from phonotrace.models.episodic.minerva2 import Echo, Minerva2, balanced
+from phonotrace.models.episodic.shards import echo_in_shards
 from phonotrace.numerics import ragged
-from phonotrace.stages.dataset import Dataset
+from phonotrace.stages.dataset import Dataset, Side
 
 _ARRAYS = {"audio": "traces", "articulators": "articulators"}
 
 
-def recall(
-    data: Dataset,
-    memory: Path,
-    training: list[int],
-    view_settings: dict[str, Any],
-    settings: dict[str, Any],
-) -> tuple[View, Minerva2]:
-    reader = store.Reader(memory / "memory.zarr")
-    lengths = data.lengths[training]
-    rows = ragged.rows_of(reader["n_traces"], np.searchsorted(reader["row"], training))
-    streams = [reader.rows(_ARRAYS[stream], rows) for stream in view_settings["streams"]]
-    view = data.fit_view(view_settings, training)
-    traces = data.side(view, training).frames(
-        training, np.hstack(streams) if streams[1:] else streams.pop()
-    )
-    weights = None
-    if name := settings["weights"]:
-        cells = column([data.utterances[i] for i in training], name)
-        weights = plain_numbers(cells, f"the column '{name}', used as trace weights")
-    model = Minerva2(
-        **{key: value for key, value in settings.items() if key in Minerva2().get_params()}
-    )
-    return view, model.fit(
-        traces, data.labels[training], lengths, speakers=data.speakers[training], weights=weights
-    )
+@dataclass
+class Recall:
+    data: Dataset
+    memory: Path
+    tokens: np.ndarray
+    view_settings: dict[str, Any]
+    settings: dict[str, Any]
+    shard_megabytes: float = np.inf
+
+    @cached_property
+    def view(self) -> View:
+        return self.data.fit_view(self.view_settings, self.tokens)
+
+    @cached_property
+    def shards(self) -> list[np.ndarray]:
+        """Runs of places in `tokens`. Settings that look at all the traces at once need one run."""
+        settings, streams = self.settings, self.view.streams
+        separable = (
+            settings["similarity"] in ("euclidean", "cosine") and settings["power"] != "auto"
+        )
+        complete = (
+            self.data.moments(streams)[self.tokens, 0] == self.data.lengths[self.tokens, None]
+        ).all()
+        if settings["echoes"] or settings["forgetting"] or not (separable and complete):
+            return [np.arange(len(self.tokens))]
+        frames = (
+            int(self.shard_megabytes * 1e6 // (4 * len(self.view.mean_) * self.view.context))
+            if self.shard_megabytes < np.inf
+            else 1 << 62
+        )
+        return [
+            np.arange(len(self.tokens))[some]
+            for some, _ in ragged.batches(self.data.lengths[self.tokens], max(frames, 1))
+        ]
+
+    @cached_property
+    def whole(self) -> Minerva2:
+        return self.model_of(np.arange(len(self.tokens)), self._weights)
+
+    def model_of(self, places: np.ndarray, weights: np.ndarray, **changes: Any) -> Minerva2:
+        data, tokens = self.data, self.tokens[places]
+        reader = store.Reader(self.memory / "memory.zarr")
+        rows = ragged.rows_of(reader["n_traces"], np.searchsorted(reader["row"], tokens))
+        streams = [reader.rows(_ARRAYS[stream], rows) for stream in self.view.streams]
+        traces = self._side.frames(tokens, np.hstack(streams) if streams[1:] else streams.pop())
+        known = {
+            key: value for key, value in self.settings.items() if key in Minerva2().get_params()
+        }
+        return Minerva2(**known | changes).fit(
+            traces,
+            data.labels[tokens],
+            data.lengths[tokens],
+            speakers=data.speakers[tokens],
+            weights=weights[places],
+        )
+
+    def echoes(self, probes: np.ndarray, powers: Sequence[float], values: np.ndarray) -> list[Echo]:
+        """The echo at each power of `values`, one for each token."""
+        if len(self.shards) == 1:
+            own = np.array_equal(values, self.data.labels[self.tokens])
+            return self.whole.echo_sweep(probes, powers, of=None if own else values)
+        weights = self._weights
+        if self.settings["balance"]:
+            classes = np.unique(self.data.labels[self.tokens], return_inverse=True)[1]
+            weights = balanced(weights, classes, self.data.lengths[self.tokens])
+        shards = [places for places in self.shards if weights[places].any()]
+        return echo_in_shards(
+            lambda places: self.model_of(places, weights, balance=False),
+            shards,
+            probes,
+            powers,
+            values,
+        )
+
+    @cached_property
+    def _side(self) -> Side:
+        return self.data.side(self.view, self.tokens)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        if not (name := self.settings["weights"]):
+            return np.ones(len(self.tokens))
+        cells = column([self.data.utterances[i] for i in self.tokens], name)
+        return np.array(plain_numbers(cells, f"the column '{name}', used as trace weights"))

@@ -1,5 +1,70 @@
+"""report.html and its figures."""
+
+import json
+
+from phonotrace.plan.jobs import ancestry
+from phonotrace.report import figures, media, page, tables
+from phonotrace.sheets import read_csv
+from phonotrace.stages.report_examples import Examples
 from phonotrace.stages.work import Work
+
+_TRIALS = {"words": "tokens", "phone_classes": "frames", "continuous": "spoken units"}
 
 
 def run(work: Work) -> None:
-    pass
+    folder, task, corpora = work.input("evaluate"), work.params["task"], work.params["corpora"]
+    rows = read_csv(folder / "metrics.csv")
+    ranked = sorted(
+        rows,
+        key=lambda row: (json.loads(row["params"]).get("test_on", ""), float(row["error_rate"])),
+    )
+
+    def of_best(name: str) -> list[dict[str, str]]:
+        return [row for row in read_csv(folder / name) if tables.same_run(row, ranked[0])]
+
+    caveats = [
+        each
+        for each in ("synthetic data", "automatic alignments")
+        if any(each in row["note"] for row in ranked)
+    ]
+    confusions, drawn = of_best("confusions.csv"), []
+    if ranked and task != "align":
+        (work.output / "figures").mkdir()
+        for name, title, svg in figures.draw_all(
+            ranked, confusions, of_best("det.csv"), ", ".join([corpora[0]["name"], *caveats])
+        ):
+            (work.output / "figures" / f"{name}.svg").write_text(svg, "utf-8")
+            drawn.append((name, title, media.data_uri(svg.encode(), "image/svg+xml")))
+    examples, summary = (
+        Examples(work, ranked),
+        (folder / "summary.txt").read_text("utf-8").splitlines(),
+    )
+    html = page.render(
+        subject=", ".join([f"{task.replace('_', ' ')} on {corpora[0]['name']}", *caveats]),
+        headline=_headline(task, ranked[0]) if ranked else summary[0],
+        notes=[line.removeprefix("Note: ") for line in summary if line.startswith("Note: ")],
+        results=[
+            tables.ranking(ranked, read_csv(folder / "comparisons.csv")),
+            *tables.detection(of_best("detection.csv")),
+        ]
+        if ranked
+        else [],
+        figures=drawn,
+        examples_title="The least confident" if task == "align" else "The worst errors",
+        examples=list(examples) if ranked else [],
+        tree=examples.tree() if ranked else [],
+        details=[
+            *tables.errors_by(ranked, read_csv(folder / "errors_by.csv")),
+            *tables.confusions(confusions),
+            tables.skipped(read_csv(folder / "utterances.csv")),
+        ],
+        provenance=tables.provenance(list(ancestry([folder]).values()), work.params["runs"]),
+    )
+    (work.output / "report.html").write_text(html, "utf-8")
+
+
+def _headline(task: str, best: dict[str, str]) -> str:
+    if task == "align":
+        return f"{int(best['trials']) - int(best['errors'])} of {best['trials']} utterances aligned; {best['flagged']} flagged"
+
+    return f"{figures.name_of(best)}: {tables.percent(best['error_rate'])} error on {int(best['trials']):,} {_TRIALS[task]}"

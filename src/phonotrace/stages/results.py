@@ -12,8 +12,8 @@ from tabulate import tabulate
 from phonotrace import store
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns
-from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.numerics.ragged import widened
+from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages.work import Work, read_json
 
 utterances_in = cache(load_utterances)
@@ -33,6 +33,9 @@ _SHOWN = {
     "within_20ms": "phones ≤20 ms",
     "word_edges_within_20ms": "words ≤20 ms",
     "found": "events found",
+    "false_per_other_segment": "false events",
+    "class_accuracy": "classes, bottom-up",
+    "class_accuracy_top_down": "top-down",
 }
 
 
@@ -40,11 +43,12 @@ _SHOWN = {
 class Entry:
     """One run, as the plan describes it, with the folders of its jobs."""
 
-    work: Work
     plan: dict[str, Any]
+    inputs: dict[str, list[Path]]
+    corpora: list[dict[str, Any]]
 
     def folders(self, role: str) -> list[Path]:
-        return self.work.inputs.get(f"{role}{self.plan['jobs']}", [])
+        return self.inputs.get(f"{role}{self.plan['jobs']}", [])
 
     @property
     def utterances(self) -> list[Utterance]:
@@ -79,7 +83,7 @@ class Entry:
         order = np.argsort(rows, kind="stable")
         corpora = np.array([self.utterances[row].corpus for row in rows[order]])
         for corpus in np.unique(corpora):
-            name = {"test_on": self.work.params["corpora"][corpus]["name"]} if corpus else {}
+            name = {"test_on": self.corpora[corpus]["name"]} if corpus else {}
             yield self.plan["swept"] | name, order[corpora == corpus]
 
     def fitted(self) -> Row:
@@ -104,12 +108,14 @@ class Entry:
         return outcome
 
     def caveats(self, corpus: int) -> Iterator[str]:
-        if self.work.params["corpora"][corpus]["synthetic"]:
+        if self.corpora[corpus]["synthetic"]:
             yield "synthetic data"
         if any(each.timing == "automatic" for each in self.utterances if each.corpus == corpus):
             yield "automatic alignments"
         if self.plan["features"]["normalize"] == "speaker":
-            yield "normalisation uses the test speaker's unlabelled audio"
+            yield "speaker normalisation uses the test speaker's unlabelled audio"
+        elif self.plan["settings"].get("adapt") is True:
+            yield "adaptation uses the test speaker's unlabelled audio"
         if "capped_gaussians" in self.fitted():
             yield "Gaussians capped where the data cannot carry them"
 
@@ -120,7 +126,7 @@ def _array(reader: store.Reader, name: str) -> np.ndarray:
 
 
 def entries(work: Work) -> list[Entry]:
-    return [Entry(work, plan) for plan in work.params["runs"]]
+    return [Entry(plan, work.inputs, work.params["corpora"]) for plan in work.params["runs"]]
 
 
 def best_of_each_model(outcomes: list[Outcome]) -> Iterable[Outcome]:
@@ -131,12 +137,16 @@ def best_of_each_model(outcomes: list[Outcome]) -> Iterable[Outcome]:
 
 def write_utterances(work: Work, utterances: list[Utterance]) -> list[str]:
     """Write utterances.csv, and give any note on it."""
-    corpora = work.params["corpora"]
+    corpora, doubted = (
+        work.params["corpora"],
+        any(each.doubt or each.unaligned for each in utterances),
+    )
 
     def row(each: Utterance) -> Row:
         named = {"utterance": each.id, "status": each.status, "reason": each.reason}
         named |= {"corpus": corpora[each.corpus]["name"]} if len(corpora) > 1 else {}
         named |= {"label": each.label, "text": each.text}
+        named |= {"doubt": each.doubt or each.unaligned} if doubted else {}
         return with_own_columns(named, own_columns(each))
 
     write_csv(work.output / "utterances.csv", map(row, utterances))

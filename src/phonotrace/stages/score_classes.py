@@ -50,5 +50,5 @@ def _score_block(work: Work, block: tuple[int, np.ndarray]) -> tuple[np.ndarray,
     model, names = recognizer.model, _names(work)
     posteriors = np.exp(model.frame_scores(side.frames(tokens), side.dataset.lengths[tokens]))
     return ragged.widened(posteriors, model.classes_, names, 0), ragged.widened(
-        np.atleast_2d(recognizer.thresholds), model.classes_, names, 0.5
+        np.array([recognizer.thresholds]), model.classes_, names, 0.5
     )

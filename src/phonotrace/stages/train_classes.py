@@ -57,8 +57,8 @@ def fit(training: Training) -> dict[str, Recognizer]:
     if params["kind"] in _MEMORISING and not held.all():
         judge, tokens = learn(training.new_model(), tokens[~held]), tokens[held]
     tokens = tokens[tuning.sample(data.lengths[tokens], _THRESHOLD_FRAMES, params["seed"])]
-    chosen = _thresholds(judge, side, tokens, params["classes"])
-    thresholds = np.array([chosen.get(label, 0.5) for label in model.classes_])
+    best = _thresholds(judge, side, tokens, params["classes"])
+    thresholds = np.array([best.get(label, 0.5) for label in model.classes_])
     return {"": training.recognizer(side.view, model, thresholds=thresholds)}
 
 

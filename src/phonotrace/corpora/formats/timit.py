@@ -6,9 +6,9 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import Tree, folder_of, name_of, split_from_folders
-from phonotrace.phones import fold_timit
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.utterance import Span, Utterance
+from phonotrace.phones import fold_timit
 from phonotrace.text import read_text
 
 _RATE = 16_000

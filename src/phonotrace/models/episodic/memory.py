@@ -83,10 +83,12 @@ class TraceMemory:
         activations: Sequence[Activation],
         *,
         exclude: np.ndarray | None = None,
+        reach: np.ndarray | None = None,
     ) -> np.ndarray:
         """The log of each class's summed activation (activation, probe, class).
 
-        The activations share one law, and one computation of the distances.
+        The activations share one law, and one computation of the distances. `reach` replaces
+        each probe's greatest distance, where this is a part of a larger memory.
         """
         law = activations[0].law
         sharpnesses = np.array([each.sharpness for each in activations], float)
@@ -94,16 +96,26 @@ class TraceMemory:
         logs = np.empty((len(activations), len(probes), n_classes))
         for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
             count = span.stop - span.start
-            reach = self._reach(packed, law)
+            limits = (
+                self._reach(packed, law)
+                if reach is None
+                else np.resize(reach[span], packed.norms.shape)
+            )
             nearest, sums = kernel.class_sums(
-                self._traces, self._rows, self._class_starts, packed, reach, law, sharpnesses
+                self._traces, self._rows, self._class_starts, packed, limits, law, sharpnesses
             )
             nearest = nearest.reshape(n_classes, -1)[:, :count]
             for log, activation, total in zip(logs, activations, sums, strict=True):
                 with np.errstate(divide="ignore"):
                     relative = np.log(total.reshape(n_classes, -1)[:, :count])
-                log[span] = (self._log(activation, nearest, reach) + relative).T
+                log[span] = (self._log(activation, nearest, limits) + relative).T
         return logs
+
+    def farthest(self, probes: np.ndarray) -> np.ndarray:
+        batches = self._batches(probes, None, _PROBES_A_CALL)
+        return np.concatenate([self._reach(packed, kernel.POWER).ravel() for _, packed in batches])[
+            : len(probes)
+        ]
 
     def log_activations(
         self, probes: np.ndarray, activation: Activation, *, exclude: np.ndarray | None = None
@@ -115,13 +127,6 @@ class TraceMemory:
                 activation, self._table(span, packed), self._reach(packed, activation.law)
             )
             yield span, self._in_given_order(logs + log_weights, -np.inf)
-
-    def squared_distances(
-        self, probes: np.ndarray, *, exclude: np.ndarray | None = None
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield a few probes' slice at a time, with their squared distances (probe, trace)."""
-        for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
-            yield span, self._in_given_order(self._table(span, packed), kernel.FAR)
 
     def distance_table(self, probes: np.ndarray) -> np.ndarray:
         """Squared distances (trace, probe) from a memory of one class, with spare columns after."""

@@ -1,9 +1,9 @@
 """MINERVA2 as Moore & Maier adapt it to speech: equations 2.1 to 2.6."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -54,6 +54,13 @@ class Minerva2(Minerva2Settings, Estimator):
         "trace_weights_": ("trace",),
         "lengths_": ("episode",),
     }
+
+    if TYPE_CHECKING:
+        power_: float = field(init=False)
+        traces_: np.ndarray = field(init=False)
+        trace_classes_: np.ndarray = field(init=False)
+        trace_weights_: np.ndarray = field(init=False)
+        lengths_: np.ndarray = field(init=False)
 
     def fit(
         self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None, weights: Any = None
@@ -116,16 +123,15 @@ class Minerva2(Minerva2Settings, Estimator):
     def echo_sweep(self, probes: Any, powers: Sequence[float], *, of: Any = None) -> list[Echo]:
         """The echo at each power. Distances are computed once, unless there are `echoes`."""
         frames, _ = self._probes(probes, None)
-        labels, classes = self.classes_, None
+        labels, numbers = self.classes_, None
         if of is not None:
             labels, numbers = np.unique(one_each(of, len(self.lengths_), "of"), return_inverse=True)
-            classes = np.repeat(numbers, self.lengths_)
         if self.echoes:
             logs = np.concatenate(
-                [self._log_sums(self._refined(frames, p), [p], classes) for p in powers]
+                [self.log_sums(self._refined(frames, p), [p], numbers) for p in powers]
             )
         else:
-            logs = self._log_sums(frames, powers, classes)
+            logs = self.log_sums(frames, powers, numbers)
         return [Echo(softmax(each), logsumexp(each), labels) for each in logs]
 
     def fill_in(self, probes: Any) -> np.ndarray:
@@ -182,10 +188,10 @@ class Minerva2(Minerva2Settings, Estimator):
     def _store(
         self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray, weights: np.ndarray
     ) -> None:
-        self.power_: float = 29.0 if self.power == "auto" else float(self.power)
-        self.traces_: np.ndarray = frames.copy()
-        self.trace_classes_: np.ndarray = classes
-        self.lengths_: np.ndarray = lengths
+        self.power_ = 29.0 if self.power == "auto" else float(self.power)
+        self.traces_ = frames.copy()
+        self.trace_classes_ = classes
+        self.lengths_ = lengths
         missing = np.isnan(frames)
         if gaps := missing.any():
             means = np.nansum(frames, axis=0) / np.maximum((~missing).sum(axis=0), 1)
@@ -198,7 +204,7 @@ class Minerva2(Minerva2Settings, Estimator):
             self.forget(self.forgetting)
 
     def _reweigh(self, weights: np.ndarray) -> Self:
-        self.trace_weights_: np.ndarray = weights
+        self.trace_weights_ = weights
         self._memories.clear()
         return self
 
@@ -218,14 +224,11 @@ class Minerva2(Minerva2Settings, Estimator):
         )
         if usual and key in self._memories:
             return self._memories[key]
-        weights = self.trace_weights_
-        if self.balance:
-            totals = np.bincount(self.trace_classes_, weights)
-            weights = (
-                weights
-                * totals[totals > 0].mean()
-                / np.where(totals, totals, 1)[self.trace_classes_]
-            )
+        weights = (
+            balanced(self.trace_weights_, self.trace_classes_)
+            if self.balance
+            else self.trace_weights_
+        )
         count = len(self.classes_) if classes is None else classes.max() + 1
         classes = self.trace_classes_ if classes is None else classes
         traces = self.metric_.project(self.traces_, present)
@@ -244,17 +247,35 @@ class Minerva2(Minerva2Settings, Estimator):
             rows = np.flatnonzero(which == number)
             yield rows, self.metric_.project(frames[rows], pattern), self._memory(pattern, classes)
 
-    def _log_sums(
-        self, frames: np.ndarray, powers: Sequence[float], classes: np.ndarray | None
+    def farthest(self, frames: np.ndarray) -> np.ndarray:
+        """Each probe's greatest distance to a trace: the divisor of equation 2.2."""
+        reach = np.empty(len(frames), np.float32)
+        for rows, probes, memory in self._by_missing(frames):
+            reach[rows] = memory.farthest(probes)
+        return reach
+
+    def log_sums(
+        self,
+        frames: np.ndarray,
+        powers: Sequence[float],
+        numbers: np.ndarray | None,
+        reach: np.ndarray | None = None,
     ) -> np.ndarray:
-        count = len(self.classes_) if classes is None else classes.max() + 1
+        """Log summed activations (power, probe, class), or by `numbers`, one a stored sequence."""
+        count = len(self.classes_) if numbers is None else numbers.max() + 1
         logs = np.empty((len(powers), len(frames), count))
 
         def fill(task: tuple[np.ndarray, np.ndarray, TraceMemory]) -> None:
             rows, probes, memory = task
-            logs[:, rows] = memory.log_class_sums(probes, [Power(power) for power in powers])
+            logs[:, rows] = memory.log_class_sums(
+                probes,
+                [Power(power) for power in powers],
+                reach=None if reach is None else reach[rows],
+            )
 
-        for rows, probes, memory in self._by_missing(frames, classes):
+        for rows, probes, memory in self._by_missing(
+            frames, None if numbers is None else numbers.repeat(self.lengths_)
+        ):
             spans = [slice(at, at + _PROBES_A_TASK) for at in range(0, len(rows), _PROBES_A_TASK)]
             self._map(fill, [(rows[span], probes[span], memory) for span in spans])
         return logs
@@ -286,6 +307,12 @@ class Minerva2(Minerva2Settings, Estimator):
         errors = np.array([np.sum(bag.argmax(axis=1) != truth) for bag in bags])
         best = np.flatnonzero(errors == errors.min())
         return float(AUTO_POWERS[best[len(best) // 2]])
+
+
+def balanced(weights: np.ndarray, classes: np.ndarray, traces: np.ndarray | int = 1) -> np.ndarray:
+    """Weights, each for so many `traces`, scaled to give every class the same total."""
+    totals = np.bincount(classes, weights * traces)
+    return weights * totals[totals > 0].mean() / np.where(totals, totals, 1)[classes]
 
 
 def _trace_weights(weights: Any, lengths: np.ndarray) -> np.ndarray:

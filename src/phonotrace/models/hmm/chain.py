@@ -119,7 +119,7 @@ def for_known_states(
             )
             for target in np.unique(np.minimum(2 ** np.arange(most.bit_length() + 1), most)):
                 mixture = mixture.split(
-                    np.array([target]), np.random.default_rng([settings.seed, target])
+                    np.array([target]), np.random.default_rng([settings.seed, int(target)])
                 )
                 for _ in range(settings.iterations if target > 1 else 1):
                     statistics = mixture.accumulate(

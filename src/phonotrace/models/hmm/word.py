@@ -1,9 +1,9 @@
 """Whole-word left-to-right GMM-HMMs: the baseline of Moore & Maier."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class WordHMM(HMMSettings, UnitModel):
     dimensions: ClassVar = {"stays_": ("class", "word_state")}
     evidence_scale: ClassVar = 0.12
 
+    if TYPE_CHECKING:
+        layout_: Layout = field(init=False)
+        lens_: Lens = field(init=False)
+        mixtures_: Mixtures = field(init=False)
+        margin_: Mixtures | None = field(init=False)
+        stays_: np.ndarray = field(init=False)
+        size_: int = field(init=False)
+
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         (fitted,) = self.fit_sweep(X, y, lengths, [self.mixtures], speakers=speakers)
         self.__dict__ = fitted.__dict__
@@ -50,7 +58,7 @@ class WordHMM(HMMSettings, UnitModel):
         """A fitted copy for each value of `mixtures`, from one run of splitting."""
         frames, labels, lengths = self._start_fit(X, y, lengths)
         shapes = [self._shape(frames, labels, lengths, speakers, size) for size in mixtures]
-        fitted = {}
+        fitted: dict[tuple[int, int], Self] = {}
         frames, lengths = self._learn_front(frames, labels, lengths, speakers)
         for states in {states for states, _ in shapes}:
             sizes = sorted({size for each, size in shapes if each == states})
@@ -94,7 +102,6 @@ class WordHMM(HMMSettings, UnitModel):
         self.lens_, self.margin_ = Lens(), None
         if not (self.project or self.margins or self.adapt):
             return frames, lengths
-        self.layout_: Layout
         self.layout_, positions = find_positions(frames, lengths, words, "auto", self.margins)
         vectors = self._learn_lens(frames, positions, lengths, self.layout_.count, speakers)
         spoken = positions != MARGIN
@@ -122,7 +129,7 @@ class WordHMM(HMMSettings, UnitModel):
     ) -> None:
         vectors = self._learn_lens(frames, units, lengths, count, speakers)
         self.size_ = _AUTO_UNIT_MIXTURES if self.mixtures == "auto" else int(self.mixtures)
-        self.mixtures_: Mixtures = chain.for_known_states(vectors, units, count, self.size_, self)
+        self.mixtures_ = chain.for_known_states(vectors, units, count, self.size_, self)
 
     def _unit_scores(
         self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
@@ -199,7 +206,7 @@ class WordHMM(HMMSettings, UnitModel):
     def _adopt(self, chains: tuple[chain.Chain, ...], size: int) -> Self:
         self.size_ = size
         self.mixtures_ = joined([each.mixtures for each in chains])
-        self.stays_: np.ndarray = np.array([each.stays for each in chains])
+        self.stays_ = np.array([each.stays for each in chains])
         self.history_ = [list(each.history) for each in chains]
         return self
 

@@ -1,8 +1,8 @@
 """HTM detectors of phone classes, joined into one model, with phones and a lexicon above them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,12 @@ class HTM(HTMSettings, UnitModel):
 
     evidence_scale: ClassVar = 0.5
     dimensions: ClassVar = {"unit_counts_": ("unit",), "summary_": ("belief", "component")}
+
+    if TYPE_CHECKING:
+        tree_: Tree = field(init=False)
+        top_: CountingTop | ReadOut = field(init=False)
+        unit_counts_: np.ndarray = field(init=False)
+        group_sums_: dict[str, np.ndarray] = field(init=False)
 
     def fit(
         self,
@@ -156,8 +162,8 @@ class HTM(HTMSettings, UnitModel):
     ) -> None:
         if not hasattr(self, "tree_"):
             self._learn_tree(frames, lengths)
-        self.unit_counts_: np.ndarray = np.zeros(count, int)
-        self.group_sums_: dict[str, np.ndarray] = {}
+        self.unit_counts_ = np.zeros(count, int)
+        self.group_sums_ = {}
         self._learn_top(frames, units, lengths)
 
     def _learn_tree(self, frames: np.ndarray, lengths: np.ndarray) -> None:
@@ -211,9 +217,7 @@ class HTM(HTMSettings, UnitModel):
         copies = len(stacked) // len(units)
         if first:
             kind = CountingTop if self.top == "counting" else ReadOut
-            self.top_: CountingTop | ReadOut = kind.start(
-                stacked, np.tile(lengths, copies), self.unit_classes_, self.seed
-            )
+            self.top_ = kind.start(stacked, np.tile(lengths, copies), self.unit_classes_, self.seed)
         self.top_ = self.top_.trained(
             stacked, np.tile(lengths, copies), np.tile(units, copies), self.seed, first=first
         )

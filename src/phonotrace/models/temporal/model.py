@@ -1,9 +1,9 @@
 """An episodic model with sequence: echoes are the evidence, and a forward pass orders them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,6 +48,15 @@ class TemporalEcho(TemporalSettings, UnitModel):
         "lengths_": ("episode",),
         "words_": ("episode",),
     }
+
+    if TYPE_CHECKING:
+        layout_: Layout = field(init=False)
+        lens_: Lens = field(init=False)
+        frames_: np.ndarray = field(init=False)
+        traces_: np.ndarray = field(init=False)
+        trace_positions_: np.ndarray = field(init=False)
+        lengths_: np.ndarray = field(init=False)
+        words_: np.ndarray = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         frames, words, lengths = self._start_fit(X, y, lengths)
@@ -158,7 +167,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
     def _learn_words(
         self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
     ) -> None:
-        self.words_: np.ndarray = words
+        self.words_ = words
         self.layout_, positions = find_positions(
             frames, lengths, words, self.positions, self.margins
         )
@@ -175,10 +184,10 @@ class TemporalEcho(TemporalSettings, UnitModel):
             project=self.project,
             speakers=speakers if self.adapt else None,
         )
-        self.frames_: np.ndarray = frames.copy()
-        self.traces_: np.ndarray = smoothed(vectors, units, self.neighbours)
-        self.trace_positions_: np.ndarray = units
-        self.lengths_: np.ndarray = lengths
+        self.frames_ = frames.copy()
+        self.traces_ = smoothed(vectors, units, self.neighbours)
+        self.trace_positions_ = units
+        self.lengths_ = lengths
         self.count_ = count
 
     @cached_property
@@ -228,7 +237,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
             rows, rivals = ragged.rows_of(lengths, unsure), rivals[unsure]
             vectors, echoes, lengths = vectors[rows], echoes[rows], lengths[unsure]
             echoes[:, :1] = self._recall.exact(vectors, slice(0, 1))
-            for word in np.flatnonzero(rivals.any(axis=0)):
+            for word in np.flatnonzero(rivals.any(axis=0)).tolist():
                 rows, own = ragged.rows_of(lengths, rivals[:, word]), self.layout_.positions(word)
                 echoes[rows, own] = self._recall.exact(vectors[rows], own)
             scores[unsure] = self.layout_.word_scores(evidence_of(echoes), lengths)

@@ -1,0 +1,3 @@
+from phonotrace.cli import console
+
+console()

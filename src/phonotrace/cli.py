@@ -1,0 +1,127 @@
+"""The `phonotrace` command. Each command's module is imported only when it is used."""
+
+import argparse
+import gc
+import os
+import sys
+from importlib import import_module
+
+from phonotrace.errors import InputError
+from phonotrace.resources import locate
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="phonotrace", description="Exemplar-based speech recognition."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, module: str, summary: str, *, config: bool = False, rows: bool = False
+    ) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own.set_defaults(module=module)
+        if config:
+            own.add_argument(
+                "--configfile",
+                nargs="+",
+                default=[],
+                metavar="FILE",
+                help="unset: config.yaml here, or else the default experiments",
+            )
+            own.add_argument("-d", "--directory", help="the working directory")
+        if rows:
+            own.add_argument("--format", choices=("text", "csv", "json"), default="text")
+            own.add_argument("--channel", type=int, help="the channel to use, from 1")
+        return own
+
+    run = command(
+        "run", "running", "run the experiments; other options go to snakemake", config=True
+    )
+    run.add_argument("-j", "--jobs", help="cores, or on a cluster jobs; unset: all the cores")
+    check = command(
+        "check", "check", "check a config and its corpora, without running it", config=True
+    )
+    check.add_argument(
+        "--thorough", action="store_true", help="decode every recording, not a sample"
+    )
+    init = command("init", "init", "write a config for a corpus")
+    init.add_argument("folder", help="the corpus's folder, or its table")
+    init.add_argument("-o", "--output", default="config.yaml", help="the file to write")
+    command("status", "cache", "say what a run would redo, and why", config=True)
+    clean = command(
+        "clean", "cache", "delete cached jobs that no result or config uses", config=True
+    )
+    clean.add_argument("-n", "--dry-run", action="store_true", help="only list them")
+    inspect = command("inspect", "inspect", "describe an experiment, a cached job or a store")
+    inspect.add_argument("path")
+    inspect.add_argument("array", nargs="?", help="one array of a store")
+    inspect.add_argument("--utterance", metavar="ID", help="only this utterance's rows")
+    inspect.add_argument("--plot", metavar="FILE", help="draw the array, as .png, .svg or .pdf")
+    export = command("export", "export", "write a model, with its front end, as one store")
+    export.add_argument("experiment", help="results/NAME")
+    export.add_argument("model", help="its name in the config")
+    export.add_argument("output", help="a new folder, such as digits.zarr")
+    export.add_argument(
+        "--set", nargs="+", default=[], metavar="KEY=VALUE", help="choose among swept values"
+    )
+    export.add_argument("--fold", help="this fold's model; unset: one trained on all folds' tokens")
+    recognize = command("recognize", "using", "recognise audio files", rows=True)
+    recognize.add_argument("model")
+    recognize.add_argument("files", nargs="+", help="recordings, or folders of them")
+    recognize.add_argument(
+        "--one-speaker", action="store_true", help="normalise and adapt over all the files"
+    )
+    explain = command(
+        "explain", "using", "list the stored episodes that drove a decision", rows=True
+    )
+    explain.add_argument("model")
+    explain.add_argument("file")
+    explain.add_argument("--episodes", type=int, default=3, help="how many for each stretch")
+    align = command("align", "using", "align one recording with its transcript", rows=True)
+    align.add_argument("audio")
+    align.add_argument("transcript", help="a text file, or the words in quotes")
+    align.add_argument("-o", "--output", metavar="FILE", help="also write a new TextGrid")
+    align.add_argument("--lexicon", metavar="FILE", help="extra pronunciations")
+    align.add_argument("--model", help="a saved aligner")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = build_parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and options.command != "run":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.rest = rest
+    try:
+        if hasattr(options, "directory"):
+            options.configfile = [str(locate(each).absolute()) for each in options.configfile]
+            if options.directory:
+                if options.command == "run":
+                    os.makedirs(options.directory, exist_ok=True)  # noqa: PTH103
+                os.chdir(options.directory)
+        return (
+            getattr(import_module(f"phonotrace.commands.{options.module}"), options.command)(
+                options
+            )
+            or 0
+        )
+    except BrokenPipeError:
+        return 0
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def console() -> None:
+    """`main` in a process of its own, which need not collect garbage while importing, nor after."""
+    gc.set_threshold(200_000)
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            break
+    os._exit(status)

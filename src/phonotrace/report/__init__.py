@@ -1,0 +1,1 @@
+"""One self-contained page of results, and figures fit for a paper."""

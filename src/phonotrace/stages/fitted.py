@@ -1,0 +1,56 @@
+"""A finished run's model, as a `Recognizer`."""
+
+from importlib import import_module
+
+import numpy as np
+
+from phonotrace.features.settings import ViewSettings
+from phonotrace.plan.jobs import provenance
+from phonotrace.recognizer import Recognizer
+from phonotrace.settings import field_types
+from phonotrace.stages import trained
+from phonotrace.stages.dataset import Dataset
+from phonotrace.stages.recall import Recall
+from phonotrace.stages.results import Entry
+
+
+def of_fold(entry: Entry, number: int) -> Recognizer:
+    if _is_recalled(entry):
+        data = _data(entry)
+        return _recalled(entry, data, np.array(data.folds[number].train))
+    return trained.load_fold(entry.folders("trained"), number)[entry.plan["variant"]]
+
+
+def of_all_folds(entry: Entry) -> Recognizer:
+    """Trained on every token that any fold trains on."""
+    data = _data(entry)
+    if len(data.folds) == 1 or data.folds[-1].name == "all":
+        return of_fold(entry, len(data.folds) - 1)
+    tokens = np.unique(np.concatenate([fold.train for fold in data.folds]))
+    if _is_recalled(entry):
+        return _recalled(entry, data, tokens)
+    job = provenance(entry.folders("trained")[0])
+    params = job["params"] | (
+        {"sweep": [entry.plan["settings"]["mixtures"]]} if "sweep" in job["params"] else {}
+    )
+    (recognizer,) = (
+        import_module(job["modules"][0]).fit(trained.Training(params, data, tokens)).values()
+    )
+    return recognizer
+
+
+def _data(entry: Entry) -> Dataset:
+    return Dataset(entry.folders("split")[0], entry.folders("features"))
+
+
+def _is_recalled(entry: Entry) -> bool:
+    return (entry.folders("trained")[0] / "memory.zarr").exists()
+
+
+def _recalled(entry: Entry, data: Dataset, tokens: np.ndarray) -> Recognizer:
+    view = {key: entry.plan["features"][key] for key in field_types(ViewSettings)}
+    recall, training = (
+        Recall(data, entry.folders("trained")[0], tokens, view, entry.plan["settings"]),
+        trained.Training({}, data, tokens),
+    )
+    return training.recognizer(recall.view, recall.whole, episodes=training.episodes())
