@@ -2,7 +2,7 @@
 
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args, get_type_hints
 
 from annotated_types import Ge, Gt, Le, Lt
 
@@ -40,7 +40,7 @@ class Settings:
         from pydantic import ValidationError
 
         try:
-            parsed: Self = _adapter(cls).validate_python(values)
+            parsed: Self = _adapter(cast(type, cls)).validate_python(values)
         except ValidationError as error:
             raise InputError(_describe(cls, error.errors(), where)) from None
         return parsed

@@ -78,7 +78,8 @@ class Lexicon:
         """Empty for an unknown word."""
         if (own := self.exact(word)) or not self.english:
             return own
-        found, key = [], folded(word)
+        found: list[Pronunciation] = []
+        key = folded(word)
         while entry := _english().get(f"{key}({len(found) + 1})" if found else key):
             found.append(tuple(entry.split()))
         return found

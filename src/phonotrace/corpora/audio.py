@@ -130,7 +130,7 @@ def scan(path: str) -> Levels:
             if not (top := float(sizes.max())) < _MAX_AMPLITUDE:
                 raise InputError(f"{path}: some samples are NaN or absurdly large; export it again")
             peak, seen = max(peak, top), seen + len(block)
-            clipped += np.count_nonzero((sizes > 0.9995) & (sizes <= 1)) if top > 0.9995 else 0
+            clipped += int(np.count_nonzero((sizes > 0.9995) & (sizes <= 1))) if top > 0.9995 else 0
             differ = differ or (sound.channels > 1 and bool((block != block[:, :1]).any()))
         if seen < sound.frames:
             raise _truncation(path)

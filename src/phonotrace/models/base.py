@@ -85,7 +85,12 @@ class Estimator(Settings):
         self.parse(params, type(self).__name__)
         frames, lengths = as_sequences(X, lengths)
         labels = one_each(y, len(frames) if per_frame else len(lengths), "y", per_frame)
-        self.__dict__ = params
+        for name in [
+            name
+            for name in vars(self)
+            if name not in params and (name.endswith("_") or hasattr(type(self), name))
+        ]:
+            del vars(self)[name]
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         self.n_features_in_ = frames.shape[1]
         return frames, numbers, lengths

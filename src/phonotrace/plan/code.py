@@ -52,7 +52,8 @@ def _read(path: Path) -> tuple[str, frozenset[str]]:
 @cache
 def fingerprint(*modules: str) -> dict[str, str]:
     """`code`, a digest of the modules and all that they import, and each library's version."""
-    digests, libraries, waiting = {}, set(), set(modules)
+    libraries: set[str] = set()
+    digests, waiting = {}, set(modules)
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]

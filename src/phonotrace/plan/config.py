@@ -46,7 +46,7 @@ class Config:
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text, since YAML would turn the word `no` to False and `010` to 8."""
 
-    yaml_implicit_resolvers: ClassVar[Any] = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
+    yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]

@@ -268,10 +268,10 @@ class Examples:
             )
             return
         shown = round(_LONGEST_SECONDS / self._data.hop)
-        rows = ragged.rows_of(self._entry.read("n_frames"), self._entry.read("row") == token)[
+        frames = ragged.rows_of(self._entry.read("n_frames"), self._entry.read("row") == token)[
             :shown
         ]
-        posteriors = self._entry.read("posteriors")[rows]
+        posteriors = self._entry.read("posteriors")[frames]
         example.add_curves(
             "The class detectors",
             dict(zip(self._entry.stores[0]["class"].tolist(), posteriors.T, strict=True)),

@@ -12,9 +12,9 @@ from phonotrace.errors import InputError
 class Hintzman:
     """A memory in which 0 means unknown, and each feature is stored with chance `learning_rate`.
 
-    >>> memory = Hintzman().learn([[1, 1, -1], [1, -1, 1]])
-    >>> memory.deblur([[0, 1, 0]]).round(1).tolist()
-    [[0.9, 1.0, -1.0]]
+    >>> memory = Hintzman().learn([[1, 1, -1, 1], [1, -1, 1, 1]])
+    >>> memory.deblur([[1, 1, 0, 0]]).round(1).tolist()
+    [[1.0, 1.0, -1.0, 1.0]]
     """
 
     learning_rate: float = 1.0

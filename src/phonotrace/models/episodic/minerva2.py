@@ -44,7 +44,7 @@ class Minerva2(Minerva2Settings, Estimator):
     the echo of the complete traces.
 
     >>> model = Minerva2(power=3).fit([[0.0], [1.0], [4.0]], ["a", "a", "b"])
-    >>> model.echo([[2.0]]).intensity.tolist()
+    >>> model.echo([[2.0]]).intensity.round(6).tolist()
     [0.125]
     """
 
@@ -102,7 +102,7 @@ class Minerva2(Minerva2Settings, Estimator):
         """Lose each trace with this `chance`, and multiply the others' weights by `decay`."""
         if not (0 <= chance < 1 and decay > 0):
             raise InputError("`chance` must be at least 0 and below 1, and `decay` above 0")
-        rng = np.random.default_rng([self.seed, np.count_nonzero(self.trace_weights_)])
+        rng = np.random.default_rng([self.seed, int(np.count_nonzero(self.trace_weights_))])
         return self._reweigh(
             self.trace_weights_ * decay * (rng.random(len(self.traces_)) >= chance)
         )

@@ -49,7 +49,7 @@ class WordHMM(HMMSettings, UnitModel):
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         (fitted,) = self.fit_sweep(X, y, lengths, [self.mixtures], speakers=speakers)
-        self.__dict__ = fitted.__dict__
+        vars(self).update(vars(fitted))
         return self
 
     def fit_sweep(

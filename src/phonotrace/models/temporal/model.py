@@ -97,7 +97,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
         added = smoothed(
             np.concatenate([self.traces_, vectors]), positions, self.neighbours, len(self.traces_)
         )
-        self.words_ = np.searchsorted(classes, np.r_[self.classes_[self.words_], labels])
+        self.words_ = np.searchsorted(classes, np.concatenate([self.classes_[self.words_], labels]))
         self.frames_, self.lengths_ = (
             np.concatenate([self.frames_, frames]),
             np.r_[self.lengths_, lengths],

@@ -43,7 +43,7 @@ def _nearest_means(table: np.ndarray, vectors: np.ndarray, count: int) -> np.nda
                     place -= 1
                 distances[place], nearest[place] = distance, other
                 limit = distances[count - 1]
-        for other in nearest:
+        for fellow in nearest:
             for k in range(vectors.shape[1]):
-                means[row, k] += vectors[other, k] / count
+                means[row, k] += vectors[fellow, k] / count
     return means

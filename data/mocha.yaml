@@ -1,0 +1,23 @@
+# Articulators on MOCHA-TIMIT. Untried on the whole corpus.
+_corpus: &corpus
+  task: phone_classes
+  corpus: {format: mocha, path: corpora/mocha}
+  features: {normalize: speaker}
+  split: {by: speaker}
+_both: &both
+  streams: [audio, articulators]
+  test_streams: [[audio, articulators], [audio]]
+
+experiments:
+  mocha:
+    <<: *corpus
+    models:
+      audio: {kind: htm, control: true}
+      both: {kind: htm, features: *both}
+
+  # Trained with both streams, then trained further on speech that has no articulators.
+  mocha_then_audio:
+    <<: *corpus
+    train_on: {format: timit, path: corpora/timit_sample}
+    models:
+      both: {kind: htm, features: {streams: [audio, articulators], test_streams: [audio]}}
