@@ -1,4 +1,4 @@
-"""Phoneme restoration: noise replaces a word's first sound, and the lexicon brings it back.
+"""Phoneme restoration: noise replaces one sound of a word, and the lexicon brings it back.
 
 It uses the synthetic letters that ship with phonotrace.
 """
@@ -11,12 +11,12 @@ import soundfile
 from phonotrace import HTM, FrontEnd
 from phonotrace.resources import locate
 
-# Only one of these words ends in each vowel or consonant, so the end tells the beginning.
-WORDS = {"C": "S IY", "K": "K EY", "Y": "W AY", "M": "EH M", "Q": "K Y UW"}
+WORDS = {"C": "S IY", "K": "K EY", "W": "D AH B AH L Y UW", "M": "EH M", "Q": "K Y UW"}
 
 
-def restoration(word="C", phone="S"):
-    """The phone's peak belief in the masked stretch, bottom-up and top-down, for each test token."""
+def restoration(word="W", phone="B"):
+    """The phone's peak belief in the masked stretch, bottom-up and top-down, for each test
+    token in which the phone is heard before masking."""
     with locate("bundled:demo/letters.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["label"] in WORDS]
     for row in rows:
@@ -31,17 +31,21 @@ def restoration(word="C", phone="S"):
     rng, beliefs = np.random.default_rng(0), []
     for signal in (r["signal"].copy() for r in rows if r["split"] == "test" and r["label"] == word):
         heard = model.feedback(front_end.transform([signal])[0]).top_down.phones[phone] > 0.5
-        end = np.flatnonzero(heard)[-1] + 1
-        masked = slice(0, round(end * front_end.hop * rate))
-        rumble = np.convolve(rng.standard_normal(masked.stop), np.hanning(12), "same")
-        signal[masked] = rumble * signal.std() / rumble.std()
+        if not heard.any():
+            continue
+        first, last = np.flatnonzero(heard)[[0, -1]] + [-1, 2]
+        masked = signal[round(first * front_end.hop * rate) : round(last * front_end.hop * rate)]
+        masked[:] = 2 * signal.std() * rng.standard_normal(len(masked))
         feedback = model.feedback(front_end.transform([signal])[0])
         beliefs.append(
-            [each.phones[phone][:end].max() for each in (feedback.bottom_up, feedback.top_down)]
+            [
+                each.phones[phone][first:last].max()
+                for each in (feedback.bottom_up, feedback.top_down)
+            ]
         )
     return np.array(beliefs)
 
 
 if __name__ == "__main__":
     upward, downward = restoration().mean(axis=0)
-    print(f"belief in the masked S of 'C': {upward:.2f} bottom-up, {downward:.2f} top-down")
+    print(f"belief in the masked B of 'W': {upward:.2f} bottom-up, {downward:.2f} top-down")

@@ -167,5 +167,4 @@ def test_the_lexicon_restores_a_masked_phone():
     upward, downward = runpy.run_path(str(ROOT / "examples" / "restoration.py"))[
         "restoration"
     ]().mean(axis=0)
-    assert upward < 0.4
-    assert downward > upward + 0.4
+    assert upward < 0.2 < 0.3 < downward

@@ -11,10 +11,12 @@ from phonotrace.alignment.network import STATES, Phone
 from phonotrace.alignment.words import Word
 from phonotrace.errors import InputError
 from phonotrace.features.frontend import FrontEnd
+from phonotrace.models.hmm.graph import StateGraph
 from phonotrace.models.hmm.search import Search
 from phonotrace.numerics import ragged
 
-_BEAMS = (400.0, 4000.0)
+# Beams, each with a bonus for every phone passed, which keeps a path in noise from falling behind.
+_ATTEMPTS = ((400.0, 0.0), (1500.0, 8.0), (3000.0, 20.0))
 _EXHAUSTIVE_CELLS, _FRAMES_A_BLOCK = 1 << 23, 2048
 # No frame may cost a path more than this, so that a cough cannot drag the words around it.
 _WORST_FIT = -25.0
@@ -61,8 +63,8 @@ def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -
     built = network.build(words, model.units, model.stays)
     blocks = [slice(at, at + _FRAMES_A_BLOCK) for at in range(0, len(frames), _FRAMES_A_BLOCK)]
     small = len(frames) * len(built.graph.columns) < _EXHAUSTIVE_CELLS
-    for beam in (np.inf,) if small else _BEAMS:
-        search = Search(built.graph, beam)
+    for beam, bonus in [(np.inf, 0.0)] if small else _ATTEMPTS:
+        search = Search(_hurried(built, words, bonus) if bonus else built.graph, beam)
         for block in blocks:
             search.advance(scores := relative_scores(model, frames[block], built.units))
         if len(states := search.best_path()[1]):
@@ -82,6 +84,17 @@ def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -
     starts, _ = ragged.runs(states // STATES)
     phones = [built.phones[each] for each in states[starts] // STATES]
     return Path(phones, np.r_[starts, len(frames)], states % STATES, units, fits)
+
+
+def _hurried(built: network.Network, words: Sequence[Word], bonus: float) -> StateGraph:
+    """Every complete path gains the same, so only the pruning changes."""
+    passed = np.r_[0, np.cumsum([len(word.pronunciations[0]) for word in words])]
+    reached = np.maximum.accumulate([phone.word + 1 for phone in built.phones])
+    gain, graph = bonus * passed[reached].repeat(STATES), built.graph
+    return graph._replace(
+        initial=graph.initial + gain,
+        weights=graph.weights + gain[graph.targets] - gain[graph.sources],
+    )
 
 
 def relative_scores(model: AcousticModel, frames: np.ndarray, units: np.ndarray) -> np.ndarray:

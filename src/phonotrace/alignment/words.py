@@ -36,9 +36,24 @@ class Word:
 def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
     """Phones in square brackets are a word of their own: `say [B L IH K] again`."""
     words: list[Word] = []
-    for token in re.findall(r"\[[^][]+\]|\S+", unicodedata.normalize("NFC", text)):
-        words += _read(token, lexicon, guess)
+    tokens = re.findall(r"\[[^][]+\]|\S+", unicodedata.normalize("NFC", text))
+    for index, token in enumerate(tokens):
+        own = list(_read(token, lexicon, guess))
+        if own and own[0].label == "a" and not lexicon.exact("a") and _is_spelt(tokens, index):
+            own[0] = replace(own[0], pronunciations=own[0].pronunciations[-1:])
+        words += own
     return words
+
+
+def _is_spelt(tokens: list[str], index: int) -> bool:
+    """Whether an `a` is the letter: alone, or beside another letter in the same case."""
+    beside = [_trimmed(each) for each in tokens[max(index - 1, 0) : index + 2]]
+    letters = [
+        each
+        for each in beside
+        if is_letter(each) and each not in "aAiI" and each.isupper() == tokens[index].isupper()
+    ]
+    return len(tokens) == 1 or bool(letters)
 
 
 def choose_language(lexicon: Lexicon, texts: list[str]) -> Lexicon:
@@ -89,11 +104,7 @@ def is_letter(word: str) -> bool:
 
 def citation_form(label: str, lexicon: Lexicon) -> Pronunciation:
     """A label's phones when it is said alone; empty if they are unknown."""
-    words = words_of(
-        f"{label[0]}." if is_letter(label) and not lexicon.exact(label) else label,
-        lexicon,
-        guess=False,
-    )
+    words = words_of(label, lexicon, guess=False)
     phones = tuple(phone for word in words for phone in word.pronunciations[0])
     return () if CATCH_ALL in phones else phones
 
@@ -136,7 +147,7 @@ def _read(token: str, lexicon: Lexicon, guess: bool) -> Iterator[Word]:
         and lexicon.english
     ):
         yield from words_of(
-            " ".join(f"{p}." if p == "a" and "." in bare else p for p in parts),
+            " ".join(parts),
             lexicon,
             guess=guess,
         )

@@ -1,0 +1,195 @@
+import zipfile
+from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+
+import pytest
+from helpers import CORPORA, FORMATS, listed, real, samples, tone, wav, write
+
+from phonotrace import InputError
+from phonotrace.corpora.formats import fsdd
+from phonotrace.corpora.textgrid import write_textgrid
+from phonotrace.corpora.utterance import Span
+
+
+def test_folders_ignore_hidden_files_and_account_for_the_rest(here):
+    for path in ("train/yes/01/a.wav", "test/=no/1/é b's.FLAC", "stray.wav"):
+        wav(f"c/{path}")
+    for path in ("train/yes/01/._a.wav", ".DS_Store", "train/yes/01/b.m4a"):
+        write(f"c/{path}", "junk")
+    found = listed("folders", "c")
+    assert [(u.label, u.speaker, u.columns["split"]) for u in found.values() if u.ok] == [
+        ("=no", "1", "test"),
+        ("yes", "01", "train"),
+    ]
+    assert sorted(name for name, u in found.items() if u.status == "failed" and u.reason) == [
+        "stray",
+        "train/yes/01/b",
+    ]
+
+
+def test_columns_from_file_names(here):
+    wav("c/p07_fast_ba.wav")
+    (found,) = listed("folders", "c", pattern="{speaker}_{rate}_{label}").values()
+    assert (found.speaker, found.label, found.columns) == ("p07", "ba", {"rate": "fast"})
+
+
+def test_ti46(here):
+    for path in (
+        "TI_ALPHA/TRAIN/F1/0AF1SET0.WAV",
+        "ti20/test/m8/ysm8s3t1.sph",
+        "ti20/test/m8/07m8s1t0.wav",
+    ):
+        wav(f"c/{path}", rate=12_500, format="NIST")
+    found = listed("ti46", "c").values()
+    assert [(u.label, u.speaker, u.columns["split"], u.columns["vocabulary"], u.rate) for u in found] == [
+        ("A", "f1", "train", "ti_alpha", 12_500), ("7", "m8", "test", "ti20", 12_500), ("yes", "m8", "test", "ti20", 12_500),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("size", "phones"), [(61, "h# q ax"), (48, "sil ax"), (39, "sil ah")])
+def test_full_timit(here, size, phones):
+    for stem in ("TRAIN/DR1/FCJF0/SA1", "TEST/DR1/MDAB0/SA1", "TEST/DR1/MDAB0/SX9"):
+        wav(f"c/{stem}.WAV", format="NIST")
+        wav(f"c/{stem}.WAV.wav")
+        write(f"c/{stem}.PHN", "0 1600 h#\n1600 2400 q\n2400 4800 ax\n")
+        write(f"c/{stem}.WRD", "1600 4800 a\n")
+        write(f"c/{stem}.TXT", "0 4800 A.\n")
+    found = list(listed("timit", "c", phones=size).values())
+    assert [(u.speaker, u.columns["split"], u.columns["core"], u.columns["dialect"]) for u in found if u.ok] == [
+        ("mdab0", "test", "no", "dr1"), ("mdab0", "test", "yes", "dr1"), ("fcjf0", "train", "no", "dr1"),
+    ]  # fmt: skip
+    assert (found[0].text, found[0].words, [p.label for p in found[0].phones]) == (
+        "A.",
+        [(0.1, 0.3, "a")],
+        phones.split(),
+    )
+
+
+def test_speech_commands(here):
+    for path in (
+        "yes/0a_nohash_0.wav",
+        "no/0b_nohash_1.wav",
+        "no/0c_nohash_0.wav",
+        "_background_noise_/hum.wav",
+    ):
+        wav(f"c/{path}")
+    write("c/testing_list.txt", "no/0b_nohash_1.wav\n")
+    write("c/validation_list.txt", "no/0c_nohash_0.wav\n")
+    found = listed("speech_commands", "c").values()
+    assert [(u.label, u.speaker, u.columns["split"]) for u in found if u.ok] == [
+        ("no", "0b", "test"),
+        ("no", "0c", "dev"),
+        ("yes", "0a", "train"),
+    ]
+    assert Counter(u.status for u in found) == {"ok": 3, "excluded": 1}
+
+
+def test_kaldi_reads_the_usual_pipes_and_runs_none(here):
+    wav("audio/r 1.flac")
+    write(
+        "data/wav.scp",
+        "r1 flac -c -d -s 'audio/r 1.flac' |\nr2 touch ran |\nr3 sox audio/x.wav -t wav - speed 0.9 |\n",
+    )
+    write("data/segments", "a r1 0.1 -1\nb r2 0 1\nc r3 0 1\n")
+    write("data/text", "a hello there\nb x\nc y\n")
+    write("data/utt2spk", "a 01\nb 1\nc 1\n")
+    found = listed("kaldi", "data")
+    assert (found["a"].span, found["a"].speaker, found["a"].text) == (
+        (0.1, 0.3),
+        "01",
+        "hello there",
+    )
+    assert all("never run" in found[name].reason for name in "bc")
+    assert not Path("ran").exists()
+
+
+def test_textgrid_tiers_are_speakers(here):
+    wav("c/talk.wav", tone(2))
+    write_textgrid(
+        Path("c/talk.TextGrid"),
+        {"A": [Span(0, 0.5, "hi"), Span(1, 2, "bye")], "B": [Span(0.4, 1, "so")]},
+        2,
+    )
+    assert [
+        (u.speaker, u.text, u.span) for u in listed("textgrid", "c", tiers=["a", "B"]).values()
+    ] == [("A", "hi", (0, 0.5)), ("A", "bye", (1, 2)), ("B", "so", (0.4, 1))]
+    assert "it has A, B" in listed("textgrid", "c")["talk"].reason
+
+
+def test_transcripts_and_microbeam(here):
+    wav("c/JW11/tp005_2.wav")
+    wav("c/JW11/lonely.wav")
+    write("c/JW11/tp005_2.txt", "Two\r\nwords", "utf-16")
+    write("c/JW11/tp005_2.txy", "".join(f"{6866 * row}" + "\t5" * 16 + "\r\n" for row in range(40)))
+    for format in ("transcripts", "xrmb"):
+        lonely, found = listed(format, "c").values()
+        assert (found.ok, found.speaker, found.text, found.articulators) == (
+            True,
+            "JW11",
+            "Two words",
+            "JW11/tp005_2.txy",
+        )
+        assert "beside it" in lonely.reason
+
+
+def test_fsdd_is_downloaded_and_verified(here):
+    wav("original/7_theo_5.wav")
+    with zipfile.ZipFile("served.zip", "w") as archive:
+        archive.write("original/7_theo_5.wav", "dataset-26eb9aa/recordings/7_theo_5.wav")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=here)
+    ) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url, digest = (
+            f"http://127.0.0.1:{server.server_port}/served.zip",
+            fsdd.digest(Path("original")),
+        )
+        for arguments, cause in (
+            ((url,), "not the expected recordings"),
+            ((url + "x", digest), "download failed"),
+        ):
+            with pytest.raises(InputError, match=cause):
+                fsdd.download(*arguments)
+        folder = fsdd.download(url, digest)
+        server.shutdown()
+    assert fsdd.download(url, digest) == folder
+    assert [(u.label, u.speaker, u.columns["split"]) for u in listed("fsdd", folder).values()] == [
+        ("7", "theo", "train")
+    ]
+
+
+@real
+@pytest.mark.parametrize(
+    ("format", "path", "utterances", "speakers"),
+    [
+        ("fsdd", "fsdd", 3000, 6),
+        ("sphinx", "an4", 1078, 84),
+        ("timit", "timit_sample", 120, 12),
+        ("arctic", "arctic", 300, 1),
+        ("librispeech", "librispeech", 144, 3),
+        ("mocha", "simulated_articulation", 180, 4),
+    ],
+)
+def test_real_corpora_read_whole(format, path, utterances, speakers):
+    found = listed(format, CORPORA / path).values()
+    assert Counter(u.status for u in found) == {"ok": utterances}
+    assert len({u.speaker for u in found}) == speakers
+    assert all(u.transcript or u.phones for u in found)
+
+
+@real
+def test_fsdds_digest_is_the_real_one():
+    assert fsdd.digest(CORPORA / "fsdd" / "recordings") == fsdd.DIGEST
+
+
+@samples
+def test_sample_directories():
+    (mocha,) = listed("mocha", FORMATS / "mocha").values()
+    assert (mocha.ok, mocha.speaker, mocha.phones[0].label) == (True, "fsew0", "sil")
+    assert all(
+        u.status == "failed" and u.reason
+        for u in listed("kaldi", FORMATS / "kaldi_lhotse").values()
+    )

@@ -1,0 +1,95 @@
+import openpyxl
+import pytest
+from helpers import listed, wav, write
+
+from phonotrace import InputError
+from phonotrace.sheets import read_csv, write_csv
+
+CLEAN = "path,speaker,label,start,end\nd/é's a.wav,01,NA,0.05,0.2\nd/é's a.wav,1,null,0.1,0.304\n"
+EXPECTED = [("01", "NA", 0.05, 0.2), ("1", "null", 0.1, 0.3)]
+FORMS = {
+    "clean": CLEAN.encode(),
+    "excel": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "windows encoding": CLEAN.encode("cp1252"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "decimal commas": CLEAN.replace(",", ";").replace("0.", "0,").encode(),
+    "headers": CLEAN.replace("path,speaker", " Path , SPEAKER").encode(),
+    "title and blank rows": ("My study,,,,\n\n" + CLEAN.replace("\n", "\n,,,,\n")).encode(),
+    "backslashes": CLEAN.replace("d/", "d\\").encode(),
+    "drive letter": CLEAN.replace("d/", "C:\\Users\\me\\d\\").encode(),
+    "reordered, with more": "\n".join(
+        ",".join(["x", *line.split(",")[::-1]]) for line in CLEAN.splitlines()
+    ).encode(),
+}
+
+
+def rows(path):
+    wav("d/é's a.wav")
+    return [
+        (each.speaker, each.label, *each.span) if each.ok else each.reason
+        for each in listed("manifest", path).values()
+    ]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_manifest_as_people_save_it(here, form):
+    assert rows(write("list.csv", FORMS[form])) == EXPECTED
+
+
+def test_a_manifest_in_excel(here):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Study"],
+        ["path", "speaker", "label", "start", "end"],
+        ["d/é's a.wav", "01", "NA", 0.05, 0.2],
+        ["d/é's a.wav", 1, "null", 0.1, 0.304],
+    ):
+        book.active.append(row)
+    book.save("list.xlsx")
+    assert rows("list.xlsx") == EXPECTED
+
+
+def test_a_stray_quote_in_a_tsv_stays_in_its_cell(here):
+    assert [
+        row[1] for row in rows(write("list.tsv", CLEAN.replace(",", "\t").replace("NA", '"NA')))
+    ] == ['"NA', "null"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.2\n", "2.3\n", "audio lasts 0.300"),
+        ("0.2\n", "0.2,x\n", "6 cells under 5"),
+        ("0.05", "soon", "line 2: start is 'soon'"),
+        ("0.05", "0.25", "later than"),
+    ],
+)
+def test_a_bad_row_fails_alone_with_its_cause(here, old, new, cause):
+    bad, good = rows(write("list.csv", CLEAN.replace(old, new)))
+    assert cause in bad
+    assert good == EXPECTED[1]
+
+
+def test_a_misspelt_column_is_named(here):
+    with pytest.raises(
+        InputError, match="no header row has the column 'speaker'; did you mean 'speeker'"
+    ):
+        rows(write("list.csv", CLEAN.replace("speaker", "speeker")))
+
+
+def test_feature_tables_keep_empty_cells_and_refuse_ambiguous_numbers(here):
+    def values(text):
+        found = listed("table", write("t.csv", text), label="V", columns=["F1", "F2"]).values()
+        return [each.values if each.ok else each.reason for each in found]
+
+    assert values("speaker,V,F1,F2\ns,yes,1.5,\ns,no,NA,2e3\n") == [[1.5, None], [None, 2000]]
+    assert "decimal or thousands" in values("speaker;V;F1;F2\ns;a;1.234;500\n")[0]
+
+
+def test_text_stays_text_in_a_spreadsheet(here):
+    cells = [
+        {"label": text, "value": "-1.5"} for text in ("=1+1", "@x", "+a", "'=b", "-", "@", "plain")
+    ]
+    write_csv(here / "out.csv", cells)
+    assert (here / "out.csv").read_text().split("\n")[1] == "'=1+1,-1.5"
+    assert read_csv(here / "out.csv") == cells
