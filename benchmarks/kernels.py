@@ -1,4 +1,4 @@
-"""The kernels against their peers, on one core: `python benchmarks/kernels.py`."""
+"""The kernels against their peers, on one core."""
 
 import warnings
 
@@ -116,7 +116,3 @@ def main():
     digits = np.array([path.name[0] for path in clips])
     echo(frames, np.repeat(digits, lengths))
     em_iteration(frames[ragged.rows_of(lengths, digits == "0")], lengths[digits == "0"])
-
-
-if __name__ == "__main__":
-    main()

@@ -90,7 +90,7 @@ def test_reference_times_are_never_read_and_corrections_are_kept(corpus, aligner
 
 def test_a_long_recording_aligns_in_bounded_memory(corpus, aligner, tmp_path):
     utterances, root, times = corpus
-    own = [each for each in utterances if each.speaker == utterances[0].speaker] * 6
+    own = [each for each in utterances if each.speaker == "f2"] * 6
     path = wav(
         tmp_path / "long.wav",
         np.concatenate([soundfile.read(root / each.path)[0] for each in own]),

@@ -16,7 +16,7 @@ from phonotrace.models.hmm.search import Search
 from phonotrace.numerics import ragged
 
 # Beams, each with a bonus for every phone passed, which keeps a path in noise from falling behind.
-_ATTEMPTS = ((400.0, 0.0), (1500.0, 8.0), (3000.0, 20.0))
+_ATTEMPTS = ((400.0, 0.0), (2500.0, 15.0))
 _EXHAUSTIVE_CELLS, _FRAMES_A_BLOCK = 1 << 23, 2048
 # No frame may cost a path more than this, so that a cough cannot drag the words around it.
 _WORST_FIT = -25.0

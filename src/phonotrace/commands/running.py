@@ -4,13 +4,19 @@ import os
 import sys
 from argparse import Namespace
 
-from phonotrace.plan.config import CONFIG_FILES
+from platformdirs import user_cache_path
+
+from phonotrace.plan.jobs import CACHE, CONFIG_FILES
 from phonotrace.resources import ROOT
 
 
 def run(options: Namespace) -> None:
     # Snakemake reads a config before the Snakefile can, and less tolerantly.
     os.environ[CONFIG_FILES] = os.pathsep.join(options.configfile)
+    # Snakemake, matplotlib and the kernels all need somewhere to cache.
+    home = user_cache_path()
+    if not os.access(home if home.is_dir() else home.parent, os.W_OK):
+        os.environ["XDG_CACHE_HOME"] = os.environ["MPLCONFIGDIR"] = str((CACHE / "home").absolute())
     profiles = {"slurm": str(ROOT / "workflow" / "profiles" / "slurm")}
     rest = [
         profiles.get(each, each) if before == "--profile" else each

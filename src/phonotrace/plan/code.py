@@ -3,7 +3,6 @@
 import hashlib
 import re
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 _SOURCES = Path(__file__).resolve().parents[2]
@@ -22,7 +21,13 @@ _DISTRIBUTIONS = {
     "soundfile": ["soundfile"],
 }
 _ASSETS = ("*.html", "*.css", "*.js")
-_version = cache(version)
+
+
+@cache
+def _version(distribution: str) -> str:
+    from importlib.metadata import version
+
+    return version(distribution)
 
 
 @cache

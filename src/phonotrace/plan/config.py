@@ -13,13 +13,13 @@ import yaml
 
 from phonotrace.errors import InputError, suggest
 from phonotrace.models.kinds import KINDS
+from phonotrace.plan.jobs import CONFIG_FILES
 from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings, RunSettings
 from phonotrace.resources import ROOT, locate
 from phonotrace.settings import field_types, nested_settings
 from phonotrace.text import read_text
 
 MAX_RUNS = 5000
-CONFIG_FILES = "PHONOTRACE_CONFIG"
 _SECTIONS = ("split", "aligner", "decoder", "report")
 _EMPTY = (None, "", "~", "null", "Null", "NULL")
 Raw = dict[str, Any]

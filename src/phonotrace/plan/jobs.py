@@ -17,6 +17,7 @@ from phonotrace.plan.code import fingerprint
 
 CACHE, RESULTS = Path("cache"), Path("results")
 PROVENANCE = "provenance.json"
+CONFIG_FILES = "PHONOTRACE_CONFIG"  # the variable in which `phonotrace run` names them
 STAGES = (
     "ingest",
     "align",
