@@ -164,7 +164,7 @@ def configure(folder, experiments, **top):
 
 def run(folder, experiments, *, ok=True, env=None, **top):
     configure(folder, experiments, **top)
-    return command(folder, "run", "-j", 2, "--quiet", "all", ok=ok, env=env)
+    return command(folder, "run", "-j", 2, "--quiet", "rules", ok=ok, env=env)
 
 
 def table(folder, experiment, name="metrics"):

@@ -17,7 +17,7 @@ def finished(folder):
 
 def test_each_change_reruns_only_what_it_touches(tmp_path):
     work, code = tmp_path / "work", tmp_path / "code"
-    for name in ("src", "workflow"):
+    for name in ("src", "workflow", "profiles"):
         shutil.copytree(ROOT / name, code / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "Snakefile", code)
     word_corpus(work / "corpus", "AB")

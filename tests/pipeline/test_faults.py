@@ -17,7 +17,7 @@ from helpers import CORPORA, command, configure, run, table, word_corpus
 
 from phonotrace.resources import ROOT
 
-RUN = [sys.executable, "-m", "phonotrace", "run", "-j", "16", "--quiet", "all"]
+RUN = [sys.executable, "-m", "phonotrace", "run", "-j", "16", "--quiet", "rules"]
 
 
 def outcome(folder):

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from contextlib import suppress
 
 from platformdirs import user_cache_path
 
@@ -14,8 +15,9 @@ def run(options: Namespace) -> None:
     # Snakemake reads a config before the Snakefile can, and less tolerantly.
     os.environ[CONFIG_FILES] = os.pathsep.join(options.configfile)
     # Snakemake, matplotlib and the kernels all need somewhere to cache.
-    home = user_cache_path()
-    if not os.access(home if home.is_dir() else home.parent, os.W_OK):
+    with suppress(OSError):
+        user_cache_path().mkdir(parents=True, exist_ok=True)
+    if not os.access(user_cache_path(), os.W_OK):
         os.environ["XDG_CACHE_HOME"] = os.environ["MPLCONFIGDIR"] = str((CACHE / "home").absolute())
     profiles = {"slurm": str(ROOT / "workflow" / "profiles" / "slurm")}
     rest = [

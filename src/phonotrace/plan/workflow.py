@@ -133,11 +133,6 @@ class Rules:
                 self._pending = self.plan.prepare()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
-        # Results appear by one rename, so neither a dead run's lock nor its leftovers matter.
-        if workflow.execution_settings:
-            workflow.execution_settings.lock = False
-        if workflow.dag_settings:
-            workflow.dag_settings.force_incomplete = True
         self._cores = usable_cores() if workflow.local_exec else sys.maxsize
         if workflow.local_exec and "processes" not in workflow.global_resources:
             workflow.register_resource("processes", self._cores)
