@@ -32,7 +32,7 @@ include: "workflow/rules/results.smk"
 
 
 onsuccess:
-    print(planned.plan.summary())
+    planned.finish()
 
 
 onerror:

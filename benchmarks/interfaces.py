@@ -11,7 +11,7 @@ from phonotrace.sheets import read_csv
 
 FSDD = {"format": "fsdd", "path": str(CORPORA / "fsdd")}
 PAPER = {"minerva2": {"power": 29}, "hmm": {"states": 3, "mixtures": 8}}
-LIBRARIES = "import numpy, numba, soundfile, zarr, librosa.filters"
+LIBRARIES = "import numpy, numba, soundfile, soxr, zarr"
 
 
 def best(times, count=3):

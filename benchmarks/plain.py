@@ -19,7 +19,16 @@ episodic = [numpy_echo(frames[i], traces, one_hot).sum(axis=0).argmax() for i in
 models = []
 for digit in range(10):
     own = [frames[i] for i in train if digits[i] == digit]
-    model = GMMHMM(3, 8, n_iter=20, tol=-np.inf, init_params="mcw", random_state=0)
+    model = GMMHMM(
+        3,
+        8,
+        n_iter=20,
+        tol=-np.inf,
+        init_params="mcw",
+        random_state=0,
+        covars_weight=1e-2,
+        covars_prior=-1.0,
+    )
     model.startprob_, model.transmat_ = [1, 0, 0], [[0.8, 0.2, 0], [0, 0.8, 0.2], [0, 0, 1]]
     models.append(model.fit(np.concatenate(own), [len(each) for each in own]))
 markov = [np.argmax([model.score(frames[i]) for model in models]) for i in test]

@@ -12,6 +12,7 @@ from phonotrace import FrontEnd, InputError, listening
 from phonotrace.features import cepstra
 from phonotrace.features.articulators import on_frames
 from phonotrace.features.extraction import with_noise
+from phonotrace.features.frontend import resample
 from phonotrace.features.view import View, token_moments
 
 KINDS = ["mfcc", "plp", "log_mel", "log_spectrum"]
@@ -178,4 +179,11 @@ def test_tracks_are_bridged_masked_and_filtered():
         on_frames(times, positions, centres, gap=0.05, cutoff=20)[:, 0],
         [0.25, 0.405, np.nan, 1.7, np.nan],
         atol=0.06,
+    )
+
+
+@pytest.mark.parametrize(("rate", "target"), [(44_100, 16_000), (12_500, 16_000), (22_050, 8000)])
+def test_resampling_is_librosas(rate, target):
+    np.testing.assert_array_equal(
+        resample(SPEECH, rate, target), librosa.resample(SPEECH, orig_sr=rate, target_sr=target)
     )

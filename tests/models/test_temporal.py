@@ -66,10 +66,10 @@ def test_a_stored_token_is_explained_by_itself():
 
 
 def test_one_example_a_word_is_enough():
-    own = np.flatnonzero(SPEAKERS == SPEAKERS[0])
+    own = np.flatnonzero(SPEAKERS[0] == SPEAKERS)
     firsts = own[np.unique(Y[own], return_index=True)[1]]
     single = TemporalEcho().fit(X[ragged.rows_of(LENGTHS, firsts)], Y[firsts], LENGTHS[firsts])
-    same = TEST_SPEAKERS == SPEAKERS[0]
+    same = SPEAKERS[0] == TEST_SPEAKERS
     assert (
         single.score(TEST[ragged.rows_of(TEST_LENGTHS, same)], TRUTH[same], TEST_LENGTHS[same])
         >= 0.75
@@ -77,7 +77,7 @@ def test_one_example_a_word_is_enough():
 
 
 def test_new_words_and_speakers_need_no_retraining():
-    first = (Y != "B") & (SPEAKERS != SPEAKERS[0])
+    first = (Y != "B") & (SPEAKERS[0] != SPEAKERS)
     grown = TemporalEcho().fit(
         X[ragged.rows_of(LENGTHS, first)], Y[first], LENGTHS[first], speakers=SPEAKERS[first]
     )

@@ -145,14 +145,12 @@ def _read(token: str, lexicon: Lexicon, guess: bool) -> Iterator[Word]:
     elif (
         len(parts := re.findall(r"\d+|(?:[^\W\d_]|['\u0300-\u036f])+", bare)) > 1
         and lexicon.english
-    ):
+    ) or len(parts := re.split(r"[-–—/]+", bare)) > 1:
         yield from words_of(
             " ".join(parts),
             lexicon,
             guess=guess,
         )
-    elif len(parts := re.split(r"[-–—/]+", bare)) > 1:
-        yield from words_of(" ".join(parts), lexicon, guess=guess)
     elif bare:
         found = _guess(token, bare, lexicon) if guess and lexicon.english else []
         yield Word(bare, tuple(found), GUESSED) if found else Word(bare, ((CATCH_ALL,),), UNKNOWN)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from phonotrace import persistence
 from phonotrace.errors import InputError, suggest
+from phonotrace.evaluation.outcomes import swept_text
 from phonotrace.plan import jobs
 from phonotrace.stages import fitted
 from phonotrace.stages.results import Entry
@@ -28,10 +29,7 @@ def export(options: Namespace) -> None:
         raise InputError(
             f"{folder} has no model '{options.model}'; {suggest(options.model, {run['model'] for run in job['params']['runs']})}"
         )
-    choices = [
-        {f"{key.rpartition('.')[2]}={value}" for key, value in each.plan["swept"].items()}
-        for each in entries
-    ]
+    choices = [set(swept_text(each.plan["swept"]).split()) for each in entries]
     matches = [
         entry for entry, own in zip(entries, choices, strict=True) if own >= set(options.set)
     ]

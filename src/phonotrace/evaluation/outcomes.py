@@ -105,6 +105,15 @@ class Outcome:
             yield self.key | {"label": label, "predicted": predicted, "count": count}
 
 
+def swept_text(swept: Row) -> str:
+    """Such as `normalize=speaker power=29`."""
+    values = {
+        key: "+".join(map(str, value)) if isinstance(value, list) else value
+        for key, value in swept.items()
+    }
+    return " ".join(f"{key.rpartition('.')[2]}={value}" for key, value in sorted(values.items()))
+
+
 def own_columns(utterance: Utterance) -> Row:
     row: Row = {"speaker": utterance.speaker}
     if utterance.path:

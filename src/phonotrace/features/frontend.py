@@ -1,15 +1,19 @@
 """Signals to frames of MFCC, PLP, log mel or log spectrum, in the HTK manner."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 
 import numpy as np
+import soxr
 
 from phonotrace.errors import InputError
 from phonotrace.features import cepstra, clock, kernel
 from phonotrace.features.settings import FrontEndSettings
 from phonotrace.numerics import ragged
+from phonotrace.numerics.jit import remembered
 
 _FULL_SCALE = 32768
 _FRAMES_A_BATCH = 1024
@@ -50,9 +54,16 @@ class FrontEnd(FrontEndSettings):
         """Weights (filter, FFT bin)."""
         if self.kind == "log_spectrum":
             return np.eye(self._fft_size // 2 + 1, dtype=np.float32)
-        from librosa.filters import mel
 
-        bank = mel(sr=self.rate, n_fft=self._fft_size, n_mels=self.filters, htk=True, norm=None)
+        def compute() -> np.ndarray:
+            from librosa.filters import mel
+
+            return mel(sr=self.rate, n_fft=self._fft_size, n_mels=self.filters, htk=True, norm=None)
+
+        # Importing librosa takes longer than analysing an hour of speech.
+        bank = remembered(
+            f"htk-mel-{version('librosa')}-{self.rate}-{self._fft_size}-{self.filters}", compute
+        )
         if not bank.any(axis=1).all():
             raise InputError(
                 "features: some mel filters are empty; lower `filters` or raise `window`"
@@ -135,8 +146,11 @@ class FrontEnd(FrontEndSettings):
 
 
 def resample(signal: np.ndarray, rate: int, target: int) -> np.ndarray:
+    """As `librosa.resample` does it, by calling its resampler without the time that importing it takes."""
     if rate == target:
         return signal
-    import librosa
-
-    return librosa.resample(signal, orig_sr=rate, target_sr=target)
+    resampled, size = (
+        soxr.resample(signal, rate, target, "HQ"),
+        math.ceil(len(signal) * target / rate),
+    )
+    return np.pad(resampled[:size], (0, max(size - len(resampled), 0)))

@@ -7,11 +7,13 @@ file and `lanes`, whose digest names the cache folder.
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from filelock import FileLock
 from llvmlite.binding import get_host_cpu_name
 from platformdirs import user_cache_path
@@ -48,6 +50,20 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     dispatcher.compile = compile_alone
     return dispatcher
+
+
+def remembered(name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """An array that is slow to make, kept beside the kernels. `name` must say all that it depends on."""
+    if (folder := _cache_folder()) is None:
+        return compute()
+    path, scratch = folder / f"{name}.npy", folder / f"{os.urandom(4).hex()}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path))
+    values = compute()
+    with suppress(OSError):
+        np.save(scratch, values)
+        scratch.replace(path)
+    return values
 
 
 def inline(function: Callable[..., Any]) -> Any:

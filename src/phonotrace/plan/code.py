@@ -9,7 +9,7 @@ _SOURCES = Path(__file__).resolve().parents[2]
 _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.M)
 _DISTRIBUTIONS = {
     "desphere": ["desphere"],
-    "librosa": ["librosa", "soxr"],
+    "librosa": ["librosa"],
     "matplotlib": ["matplotlib"],
     "num2words": ["num2words"],
     "numba": ["numba", "llvmlite"],
@@ -19,6 +19,7 @@ _DISTRIBUTIONS = {
     "scipy": ["scipy"],
     "sklearn": ["scikit-learn", "scipy"],
     "soundfile": ["soundfile"],
+    "soxr": ["soxr"],
 }
 _ASSETS = ("*.html", "*.css", "*.js")
 

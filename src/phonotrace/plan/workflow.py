@@ -6,6 +6,7 @@ import math
 import os
 import shlex
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -140,6 +141,13 @@ class Rules:
             start_server(self._pending)
         if workflow.is_main_process and not self._pending:
             print(self.plan.summary())
+
+    def finish(self) -> None:
+        print(self.plan.summary())
+        # Snakemake's scheduler leaves timers running, which would delay the exit by a second.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def targets(self) -> list[str]:
         return [str(self.plan.marker(job)) for job in self.plan.jobs.values()]

@@ -11,6 +11,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from phonotrace.evaluation.outcomes import swept_text
+
 Row = dict[str, str]
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
@@ -28,10 +30,6 @@ _AXES = {
     "mixtures": "Gaussians a state",
 }
 Drawn = tuple[str, str, str]  # file name, title, SVG
-
-
-def swept_text(params: dict[str, Any]) -> str:
-    return " ".join(f"{key.rpartition('.')[2]}={value}" for key, value in sorted(params.items()))
 
 
 def name_of(row: Row, prefix: str = "") -> str:

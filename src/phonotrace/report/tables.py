@@ -33,12 +33,19 @@ def ranking(ranked: list[Row], comparisons: list[Row]) -> Table:
     against = {name_of(row, "other_"): row for row in reversed(comparisons)}
     rows = []
     for row in ranked[:_MOST_ROWS]:
-        test = against.get(name_of(row))
-        rows.append([
-            name_of(row), percent(row["error_rate"]), f"{percent(row['ci_low'])} to {percent(row['ci_high'])}",
-            f"{row['errors']} of {row['trials']}", *(percent(row.get(key)) for key in shares), *(row.get(key, "") for key in counts),
-            *([f"{float(test[key]):.2g}" if test else "" for key in ("p_speakers", "p_utterances")] if comparisons else []),
-        ])  # fmt: skip
+        counted = f"{row['errors']} of {row['trials']}"
+        cells = [
+            name_of(row),
+            percent(row["error_rate"]),
+            f"{percent(row['ci_low'])} to {percent(row['ci_high'])}",
+            counted,
+        ]
+        cells += [percent(row.get(key)) for key in shares] + [row.get(key, "") for key in counts]
+        test = against.get(name_of(row), {})
+        rows.append(
+            cells
+            + [_p_value(test.get(key)) for key in ("p_speakers", "p_utterances") if comparisons]
+        )
     header = [
         "model",
         "error",
@@ -164,6 +171,10 @@ def provenance(jobs: list[dict[str, Any]], runs: list[dict[str, Any]]) -> Iterat
     )
     keys = [[f"cache/{job['stage']}/{job['key']}", job["versions"]["code"]] for job in jobs]
     yield Table("Jobs", ["folder", "digest of its code"], keys[:_MOST_ROWS], folded=True)
+
+
+def _p_value(cell: str | None) -> str:
+    return "" if not cell else "< 0.001" if float(cell) < 0.001 else f"{float(cell):.3f}"
 
 
 def _cut(rows: list[Any], file: str) -> str:

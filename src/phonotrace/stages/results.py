@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from phonotrace import store
 from phonotrace.corpora.utterance import Utterance, load_utterances
-from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns
+from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns, swept_text
 from phonotrace.numerics.ragged import widened
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages.work import Work, read_json
@@ -211,9 +211,7 @@ def _table(outcomes: list[Outcome], metrics: list[Row]) -> str:
     rows = [
         [
             outcome.model,
-            " ".join(
-                f"{key.rpartition('.')[2]}={value}" for key, value in sorted(outcome.swept.items())
-            ),
+            swept_text(outcome.swept),
             f"{row['errors']}/{row['trials']}",
             f"{row['error_rate']:.1%}",
             f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",

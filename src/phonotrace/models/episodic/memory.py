@@ -1,5 +1,6 @@
 """A memory of traces, laid out for the echo kernel."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +23,7 @@ class Power:
 
     def log(self, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return self.sharpness * np.log1p(-np.minimum(np.sqrt(squared) / reach, 1))
+            return float(self.sharpness) * np.log(np.maximum(1 - np.sqrt(squared) / reach, 0))
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class TraceMemory:
             for log, activation, total in zip(logs, activations, sums, strict=True):
                 with np.errstate(divide="ignore"):
                     relative = np.log(total.reshape(n_classes, -1)[:, :count])
-                log[span] = (self._log(activation, nearest, limits) + relative).T
+                log[span] = (self._log(activation, nearest.astype(float), limits) + relative).T
         return logs
 
     def farthest(self, probes: np.ndarray) -> np.ndarray:
@@ -144,8 +145,8 @@ class TraceMemory:
         return full.T
 
     def _log(self, activation: Activation, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
-        logs = activation.log(squared.astype(float), reach.ravel()[: squared.shape[1]])
-        return np.where(squared < kernel.FAR, logs + np.log(self._unit_weight), -np.inf)
+        logs = activation.log(squared, reach.ravel()[: squared.shape[1]])
+        return np.where(squared < kernel.FAR, logs + math.log(self._unit_weight), -np.inf)
 
     @cached_property
     def _outermost_first(self) -> np.ndarray:

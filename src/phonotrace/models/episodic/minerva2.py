@@ -148,7 +148,7 @@ class Minerva2(Minerva2Settings, Estimator):
         present = np.ones(frames.shape[1], bool)
         mapped = self.metric_.project(frames, present)
         for span, logs in self._memory(present).log_activations(mapped, Power(self._power)):
-            yield span, softmax(logs)
+            yield span, _shares(logs)
 
     def echo_over_time(self, X: Any) -> np.ndarray:
         """Each class's share (frame, class) of the echo of one sequence."""
@@ -284,7 +284,7 @@ class Minerva2(Minerva2Settings, Estimator):
         content = np.empty_like(frames)
         for rows, probes, memory in self._by_missing(frames):
             for span, logs in memory.log_activations(probes, Power(power)):
-                content[rows[span]] = softmax(logs) @ self.traces_
+                content[rows[span]] = _shares(logs) @ self.traces_
         return content
 
     def _refined(self, frames: np.ndarray, power: float) -> np.ndarray:
@@ -307,6 +307,13 @@ class Minerva2(Minerva2Settings, Estimator):
         errors = np.array([np.sum(bag.argmax(axis=1) != truth) for bag in bags])
         best = np.flatnonzero(errors == errors.min())
         return float(AUTO_POWERS[best[len(best) // 2]])
+
+
+def _shares(logs: np.ndarray) -> np.ndarray:
+    # The floor keeps out denormal numbers, which are slow.
+    logs = np.ascontiguousarray(logs)
+    active = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60)) * (logs > -np.inf)
+    return active / active.sum(axis=1, keepdims=True)
 
 
 def balanced(weights: np.ndarray, classes: np.ndarray, traces: np.ndarray | int = 1) -> np.ndarray:
