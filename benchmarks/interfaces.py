@@ -88,7 +88,8 @@ def command_line():
         sentence = CORPORA / "timit_sample/dr1-fvmh0/sa2.wav"
         text = "Don't ask me to carry an oily rag like that."
         print(
-            f"align: {best(lambda: shell(folder, '-m', 'phonotrace', 'align', sentence, text)):.2f} s"
+            "align: "
+            f"{best(lambda: shell(folder, '-m', 'phonotrace', 'align', sentence, text)):.2f} s"
         )
         print(f"--help: {best(lambda: shell(folder, '-m', 'phonotrace', '--help')):.2f} s")
 

@@ -63,7 +63,8 @@ def htm():
         training = best_time(lambda model=model: model.fit_frames(frames, labels, lengths), 2)
         inference = best_time(lambda model=model: model.frame_scores(frames, lengths))
         print(
-            f"HTM, {top}: training {len(frames) / 100 / training:.0f} ×, inference {len(frames) / 100 / inference:.0f} × real time"
+            f"HTM, {top}: training {len(frames) / 100 / training:.0f} ×, inference "
+            f"{len(frames) / 100 / inference:.0f} × real time"
         )
 
 
@@ -113,7 +114,8 @@ def flags():
             ]
         )
         print(
-            f"{path}: flagged {flagged[swapped].sum()} of {swapped.sum()} wrong, and {flagged[~swapped].sum()} of {(~swapped).sum()} right"
+            f"{path}: flagged {flagged[swapped].sum()} of {swapped.sum()} wrong, and "
+            f"{flagged[~swapped].sum()} of {(~swapped).sum()} right"
         )
 
 

@@ -93,7 +93,8 @@ def ten_times():
         experiment = tile(folder, 10 * STORED, 10 * TESTED)
         experiment["split"]["test_tokens"] = TESTED // 10
         print(
-            f"ten times the frames, scoring {TESTED // 10} tokens: {pipeline(folder, experiment, cores=2):.0f} s"
+            f"ten times the frames, scoring {TESTED // 10} tokens: "
+            f"{pipeline(folder, experiment, cores=2):.0f} s"
         )
         stages(folder)
 

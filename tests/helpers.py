@@ -106,7 +106,7 @@ def word_corpus(folder, labels="ABCS", rename=None):
 
 
 def sentence_corpus(folder, labels="BKMSU"):
-    """Spelt letters joined by short pauses, beside their transcripts. Gives each file's word times."""
+    """Spelt letters joined by short pauses, beside their transcripts. Gives word times."""
     rng, times = np.random.default_rng(0), {}
     for speaker in sorted({row["speaker"] for row in demo_tokens(labels)}):
         for split in ("train", "test"):

@@ -3,9 +3,11 @@
 import re
 
 # Lee & Hon (1989). The glottal stop is dropped from both sets.
-_TO_48 = {"ax-h": "ax", "axr": "er", "bcl": "vcl", "dcl": "vcl", "gcl": "vcl", "pcl": "cl", "tcl": "cl",
-          "kcl": "cl", "em": "m", "eng": "ng", "nx": "n", "h#": "sil", "pau": "sil", "hv": "hh",
-          "ux": "uw", "q": ""}  # fmt: skip
+_TO_48 = {
+    "ax-h": "ax", "axr": "er", "bcl": "vcl", "dcl": "vcl", "gcl": "vcl", "pcl": "cl", "tcl": "cl",
+    "kcl": "cl", "em": "m", "eng": "ng", "nx": "n", "h#": "sil", "pau": "sil", "hv": "hh",
+    "ux": "uw", "q": "",
+}  # fmt: skip
 _TO_39 = {"ao": "aa", "ax": "ah", "ix": "ih", "el": "l", "en": "n", "zh": "sh", "cl": "sil",
           "vcl": "sil", "epi": "sil"}  # fmt: skip
 

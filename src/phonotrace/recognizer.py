@@ -117,7 +117,7 @@ class Recognizer:
     def explain(
         self, path: Path | str, *, episodes: int = 3, channel: int | None = None
     ) -> list[Row]:
-        """Stretch by stretch, the stored episodes that drove the decision, with times and shares."""
+        """Stretch by stretch, the episodes that drove the decision, with times and shares."""
         return self.explain_frames(self.frames([path], channel=channel)[0], episodes=episodes)
 
     def explain_frames(self, frames: np.ndarray, **options: Any) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Settings are plain dataclasses: one declaration serves the config, the estimators and the docs."""
+"""Settings are dataclasses: one declaration serves the config, the estimators and the docs."""
 
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cache

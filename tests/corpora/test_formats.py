@@ -44,9 +44,13 @@ def test_ti46(here):
     ):
         wav(f"c/{path}", rate=12_500, format="NIST")
     found = listed("ti46", "c").values()
-    assert [(u.label, u.speaker, u.columns["split"], u.columns["vocabulary"], u.rate) for u in found] == [
-        ("A", "f1", "train", "ti_alpha", 12_500), ("7", "m8", "test", "ti20", 12_500), ("yes", "m8", "test", "ti20", 12_500),
-    ]  # fmt: skip
+    assert [
+        (u.label, u.speaker, u.columns["split"], u.columns["vocabulary"], u.rate) for u in found
+    ] == [
+        ("A", "f1", "train", "ti_alpha", 12_500),
+        ("7", "m8", "test", "ti20", 12_500),
+        ("yes", "m8", "test", "ti20", 12_500),
+    ]
 
 
 @pytest.mark.parametrize(("size", "phones"), [(61, "h# q ax"), (48, "sil ax"), (39, "sil ah")])
@@ -58,9 +62,15 @@ def test_full_timit(here, size, phones):
         write(f"c/{stem}.WRD", "1600 4800 a\n")
         write(f"c/{stem}.TXT", "0 4800 A.\n")
     found = list(listed("timit", "c", phones=size).values())
-    assert [(u.speaker, u.columns["split"], u.columns["core"], u.columns["dialect"]) for u in found if u.ok] == [
-        ("mdab0", "test", "no", "dr1"), ("mdab0", "test", "yes", "dr1"), ("fcjf0", "train", "no", "dr1"),
-    ]  # fmt: skip
+    assert [
+        (u.speaker, u.columns["split"], u.columns["core"], u.columns["dialect"])
+        for u in found
+        if u.ok
+    ] == [
+        ("mdab0", "test", "no", "dr1"),
+        ("mdab0", "test", "yes", "dr1"),
+        ("fcjf0", "train", "no", "dr1"),
+    ]
     assert (found[0].text, found[0].words, [p.label for p in found[0].phones]) == (
         "A.",
         [(0.1, 0.3, "a")],
@@ -91,7 +101,10 @@ def test_kaldi_reads_the_usual_pipes_and_runs_none(here):
     wav("audio/r 1.flac")
     write(
         "data/wav.scp",
-        "r1 flac -c -d -s 'audio/r 1.flac' |\nr2 touch ran |\nr3 sox audio/x.wav -t wav - speed 0.9 |\n",
+        (
+            "r1 flac -c -d -s 'audio/r 1.flac' |\nr2 touch ran |\nr3 sox audio/x.wav -t wav - "
+            "speed 0.9 |\n"
+        ),
     )
     write("data/segments", "a r1 0.1 -1\nb r2 0 1\nc r3 0 1\n")
     write("data/text", "a hello there\nb x\nc y\n")

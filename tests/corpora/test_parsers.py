@@ -42,9 +42,15 @@ on"
 1
 ""
 """
-MLF = '#!MLF!#\n"*/a.lab"\n0 1000000 sil -3.1\n1000000 2000000 B -1 BEE\n2000000 3000000 IY -2\n3000000 3000000 sp 0\n.\n'
+MLF = (
+    '#!MLF!#\n"*/a.lab"\n0 1000000 sil -3.1\n1000000 2000000 B -1 BEE\n2000000 3000000 IY '
+    "-2\n3000000 3000000 sp 0\n.\n"
+)
 ROWS = np.arange(1, 169, dtype="<f4").reshape(2, 84)
-EST_HEADER = "EST_File Track\nDataType binary\nByteOrder {}\nNumFrames 2\nNumChannels 2\nBreaksPresent true\nChannel_0 tt_x \nChannel_1 tt_y\nEST_Header_End\n"
+EST_HEADER = (
+    "EST_File Track\nDataType binary\nByteOrder {}\nNumFrames 2\nNumChannels 2\nBreaksPresent "
+    "true\nChannel_0 tt_x \nChannel_1 tt_y\nEST_Header_End\n"
+)
 EST_ROWS = np.array([[0.002, 1, 100, 250], [0.004, 0, 7, 7]])
 AG501 = (
     b"AG50xDATA_V003\n00000080\nNumberOfChannels=12\nSamplingFrequencyHz=250\n".ljust(80, b"\0")

@@ -15,7 +15,10 @@ def runs(text, encoding="utf-8"):
 def test_lists_are_sweeps_and_make_their_product(here):
     made = runs(
         BASE
-        + "    noise: [clean, 10]\n    models: {m: {kind: minerva2, power: [29, 29.0, 61], features: {context: [1, 3]}}}"
+        + (
+            "    noise: [clean, 10]\n    models: {m: {kind: minerva2, power: [29, 29.0, 61], "
+            "features: {context: [1, 3]}}}"
+        )
     )
     assert len(made) == 8
     assert made[-1].swept == {"features.context": 3, "power": 61, "noise": 10}

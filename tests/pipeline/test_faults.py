@@ -159,7 +159,10 @@ def test_a_dask_cluster_gives_the_same_results_though_a_worker_dies_in_a_task(
 ):
     experiments, expected, *_ = plain
     doomed = cluster(
-        preload="import os, phonotrace.stages.echo as echo; echo._fold = lambda *_: os.kill(os.getpid(), 9)"
+        preload=(
+            "import os, phonotrace.stages.echo as echo; echo._fold = lambda *_: "
+            "os.kill(os.getpid(), 9)"
+        )
     )
     cluster()
     run(tmp_path, experiments, scheduler="scheduler.json")

@@ -221,17 +221,30 @@ def test_inspect_says_where_an_array_came_from(work, here, capsys):
 def test_the_report_works_offline_and_text_stays_text(work, here):
     probe = """<script>addEventListener("load", async () => {
         const all = (name) => [...document.querySelectorAll(name)];
-        const loads = (audio) => new Promise((done) => { audio.onloadedmetadata = () => done(true); audio.onerror = () => done(false); audio.load(); });
+        const loads = (audio) => new Promise((done) => {
+            audio.onloadedmetadata = () => done(true);
+            audio.onerror = () => done(false);
+            audio.load();
+        });
+        const requests = performance.getEntriesByType("resource");
         console.log("FOUND " + JSON.stringify({
-            requests: performance.getEntriesByType("resource").filter((each) => !each.name.startsWith("data:")).length,
-            broken: all("img").filter((each) => !each.naturalWidth).length, images: all("img").length,
-            playable: await loads(all("audio")[0]), overflows: document.documentElement.scrollWidth > innerWidth,
-            label: all("td").some((cell) => cell.textContent === LABEL), markup: all("td b").length }));
+            requests: requests.filter((each) => !each.name.startsWith("data:")).length,
+            broken: all("img").filter((each) => !each.naturalWidth).length,
+            images: all("img").length,
+            playable: await loads(all("audio")[0]),
+            overflows: document.documentElement.scrollWidth > innerWidth,
+            label: all("td").some((cell) => cell.textContent === LABEL),
+            markup: all("td b").length,
+        }));
     });</script>""".replace("LABEL", json.dumps(HOSTILE))
     page = write(
         here / "report.html", (work / "results/all/report.html").read_text("utf-8") + probe
     )
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync enable-logging=stderr window-size=500,900 virtual-time-budget=4000 dump-dom"
+    flags = (
+        "headless disable-gpu disable-quic no-first-run disable-background-networking "
+        "disable-component-update disable-sync enable-logging=stderr window-size=500,900 "
+        "virtual-time-budget=4000 dump-dom"
+    )
     flags += " no-sandbox" * (os.getuid() == 0)
     done = subprocess.run(
         [

@@ -128,7 +128,8 @@ def _fit(model: UnitModel, data: Sentences, settings: DecoderSettings, extra: Le
         variants.update(spoken)
     if not variants:
         raise InputError(
-            "`continuous` needs timed words or text; for phones alone, set `decoder: {units: phones}`"
+            "`continuous` needs timed words or text; for phones alone, set `decoder: {units: "
+            "phones}`"
         )
     if settings.units == "words":
         variants.update(

@@ -33,7 +33,7 @@ class Heard(NamedTuple):
 
 
 def bigram(sentences: Sequence[Sequence[int]], size: int, *, loop: bool) -> tuple[np.ndarray, ...]:
-    """Kneser-Ney: seen pairs (pair, 2) with their chances, each history's back-off, and the unigram.
+    """Kneser-Ney: seen pairs, their chances, each history's back-off, and the unigram.
 
     Number `size` is the sentence's edge.
     """

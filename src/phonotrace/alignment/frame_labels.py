@@ -26,7 +26,8 @@ def frame_classes(
         name = class_of(phone, classes or CLASSES)
         if not (name or classes or phone == CATCH_ALL):
             raise InputError(
-                f"{utterance.id}: the phone '{phone}' is in none of the six classes; list your own under `classes`"
+                f"{utterance.id}: the phone '{phone}' is in none of the six classes; list your "
+                "own under `classes`"
             )
         names.append("" if phone == CATCH_ALL else name or OTHER)
     return np.array(names)[span_at(utterance.phones, times)]

@@ -57,7 +57,8 @@ def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -
         raise InputError("its transcript has no words")
     if least > len(frames):
         raise InputError(
-            f"its {len(words)} words cannot be spoken in {len(frames) * model.front_end.hop:.2f} s; "
+            f"its {len(words)} words cannot be spoken in {len(frames) * model.front_end.hop:.2f} "
+            "s; "
             "check that the transcript belongs to this audio"
         )
     built = network.build(words, model.units, model.stays)

@@ -15,9 +15,11 @@ GUESSED, UNKNOWN = "guessed", "unknown"
 _NUMBER = re.compile(r"([$£€]?)(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(\.\d{1,15})?(st|nd|rd|th|%|'?s)?")
 _CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
 _SYMBOLS = {"&": "and", "+": "plus", "%": "percent", "@": "at", "=": "equals"}
-_AFFIXES = {"ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S",
-            "less": "L AH S", "ful": "F AH L", "ish": "IH SH", "y": "IY", "able": "AH B AH L",
-            "ment": "M AH N T", "eth": "AH TH", "'ll": "L", "'ve": "V", "'re": "ER"}  # fmt: skip
+_AFFIXES = {
+    "ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S",
+    "less": "L AH S", "ful": "F AH L", "ish": "IH SH", "y": "IY", "able": "AH B AH L",
+    "ment": "M AH N T", "eth": "AH TH", "'ll": "L", "'ve": "V", "'re": "ER",
+}  # fmt: skip
 _PREFIXES = {"un": "AH N", "re": "R IY", "dis": "D IH S", "mis": "M IH S", "pre": "P R IY"}
 _SIBILANTS, _VOICELESS = (
     {"S", "Z", "SH", "ZH", "CH", "JH"},

@@ -52,7 +52,8 @@ def clean(options: Namespace) -> None:
         if not options.dry_run:
             shutil.rmtree(jobs.order_file("", "").parent, ignore_errors=True)
     print(
-        f"{'Would delete' if options.dry_run else 'Deleted'} {len(unused)} folders, {size / 1e6:.1f} MB."
+        f"{'Would delete' if options.dry_run else 'Deleted'} {len(unused)} folders, "
+        f"{size / 1e6:.1f} MB."
     )
 
 

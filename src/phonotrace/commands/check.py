@@ -92,12 +92,21 @@ def _inspected(settings: CorpusSettings, thorough: bool) -> tuple[Listing, list[
 
 def _description(listing: Listing) -> Iterator[str]:
     usable = [each for each in listing.utterances if each.ok]
-    yield f"{listing.name}: {len(listing.utterances)} inputs: {_counts(each.status for each in listing.utterances)}"
-    yield f"  {len({each.speaker for each in usable})} speakers: {_counts(each.speaker for each in usable)}"
+    yield (
+        f"{listing.name}: {len(listing.utterances)} inputs: "
+        f"{_counts(each.status for each in listing.utterances)}"
+    )
+    yield (
+        f"  {len({each.speaker for each in usable})} speakers: "
+        f"{_counts(each.speaker for each in usable)}"
+    )
     if labels := [each.label for each in usable if each.label]:
         yield f"  {len(set(labels))} labels: {_counts(labels)}"
     if seconds := sorted(each.span[1] - each.span[0] for each in usable if each.path):
-        yield f"  {sum(seconds) / 60:.1f} minutes; shortest {seconds[0]:.2f} s, median {seconds[len(seconds) // 2]:.2f} s, longest {seconds[-1]:.2f} s"
+        yield (
+            f"  {sum(seconds) / 60:.1f} minutes; shortest {seconds[0]:.2f} s, median "
+            f"{seconds[len(seconds) // 2]:.2f} s, longest {seconds[-1]:.2f} s"
+        )
         yield f"  rates: {_counts(f'{each.rate} Hz' for each in usable)}"
     if listing.settings.on_error == "skip":
         yield from [
@@ -111,7 +120,10 @@ def _split(usable: list[Utterance], experiment: ExperimentSettings) -> Iterator[
         each.held_out_in = fold
     folds = splits.make_folds(usable, settings, experiment.seed)
     notes = splits.notes_on(usable, folds, splits.remove_leaks(usable, folds))
-    yield f"  {len(folds)} folds, which test {sum(len(fold.test) for fold in folds)} utterances; the first trains on {len(folds[0].train)}"
+    yield (
+        f"  {len(folds)} folds, which test {sum(len(fold.test) for fold in folds)} utterances; "
+        f"the first trains on {len(folds[0].train)}"
+    )
     yield from (f"  note: {note}" for note in notes)
 
 

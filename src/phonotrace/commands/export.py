@@ -27,7 +27,8 @@ def export(options: Namespace) -> None:
     ]
     if not entries or not options.model:
         raise InputError(
-            f"{folder} has no model '{options.model}'; {suggest(options.model, {run['model'] for run in job['params']['runs']})}"
+            f"{folder} has no model '{options.model}'; "
+            f"{suggest(options.model, {run['model'] for run in job['params']['runs']})}"
         )
     choices = [set(swept_text(each.plan["swept"]).split()) for each in entries]
     matches = [
@@ -35,7 +36,8 @@ def export(options: Namespace) -> None:
     ]
     if len(matches) != 1:
         raise InputError(
-            f"'{options.model}' was swept; choose one with --set, from: {'; '.join(' '.join(sorted(own)) for own in choices)}"
+            f"'{options.model}' was swept; choose one with --set, from: "
+            f"{'; '.join(' '.join(sorted(own)) for own in choices)}"
         )
     folds = [
         fold["name"] for fold in read_json(matches[0].folders("split")[0] / "folds.json")["folds"]

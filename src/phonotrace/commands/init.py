@@ -21,10 +21,17 @@ _SAMPLED_FILES = 20_000
 _TABLES = (".csv", ".tsv", ".xlsx")
 # In order: each format, with a path that only it has.
 _SIGNS = {
-    "kaldi": r"^wav\.scp$", "sphinx": r"\.fileids$", "librispeech": r"\.trans\.txt$", "arctic": r"etc/txt\.done\.data$",
-    "timit": r"\.phn$", "xrmb": r"\.txy$", "mocha": r"_\d+\.ema$", "speech_commands": r"_nohash_\d+\.",
-    "ti46": r"\b\w\w[fm][1-8]s[e1-8]t\d\.", "fsdd": r"(^|/)\d_[a-z]+_\d+\.wav$",
-}  # fmt: skip
+    "kaldi": r"^wav\.scp$",
+    "sphinx": r"\.fileids$",
+    "librispeech": r"\.trans\.txt$",
+    "arctic": r"etc/txt\.done\.data$",
+    "timit": r"\.phn$",
+    "xrmb": r"\.txy$",
+    "mocha": r"_\d+\.ema$",
+    "speech_commands": r"_nohash_\d+\.",
+    "ti46": r"\b\w\w[fm][1-8]s[e1-8]t\d\.",
+    "fsdd": r"(^|/)\d_[a-z]+_\d+\.wav$",
+}
 _LABELS = ("label", "word", "vowel", "class", "item", "stimulus", "target")
 _SPEAKERS = ("speaker", "talker", "subject", "participant")
 
@@ -49,7 +56,11 @@ def init(options: Namespace) -> None:
         raise InputError(
             "\n".join(
                 [
-                    f"{source}: no corpus was recognised here. Put recordings in a folder for each label, or beside .txt transcripts, or list them in a table with the columns path, speaker and label.",
+                    (
+                        f"{source}: no corpus was recognised here. Put recordings in a folder "
+                        "for each label, or beside .txt transcripts, or list them in a table "
+                        "with the columns path, speaker and label."
+                    ),
                     *problems,
                 ]
             )
@@ -88,7 +99,8 @@ def init(options: Namespace) -> None:
     )
     config = "" if output == Path("config.yaml") else f" --configfile {output}"
     print(
-        f"Wrote {output}: `task: {experiment['task']}` on {len(usable)} utterances in the `{corpus['format']}` format.\nNext: phonotrace check{config} && phonotrace run{config}"
+        f"Wrote {output}: `task: {experiment['task']}` on {len(usable)} utterances in the "
+        f"`{corpus['format']}` format.\nNext: phonotrace check{config} && phonotrace run{config}"
     )
 
 

@@ -37,12 +37,14 @@ def inspect(options: Namespace) -> None:
         experiment = open_experiment(path)
         print((path / "summary.txt").read_text("utf-8"))
         print(
-            f"tables: {', '.join(experiment.tables)}\nstores: {', '.join(f'{name}.zarr' for name in experiment.stores)}"
+            f"tables: {', '.join(experiment.tables)}\nstores: "
+            f"{', '.join(f'{name}.zarr' for name in experiment.stores)}"
         )
     if job and not options.array:
         record = jobs.provenance(job)
         print(
-            f"\nmade by {record['stage']}/{record['key']} in {record['seconds']} s, with {json.dumps(record['versions'])}"
+            f"\nmade by {record['stage']}/{record['key']} in {record['seconds']} s, with "
+            f"{json.dumps(record['versions'])}"
         )
         print(f"parameters: {json.dumps(record['params'], ensure_ascii=False)[:4000]}")
         print(f"from: {', '.join(list(jobs.ancestry([job]))[:-1]) or 'the corpus itself'}")
@@ -53,9 +55,7 @@ def _show_store(path: Path, options: Namespace) -> None:
     name = options.array or ("features" if options.utterance or options.plot else "")
     if not name:
         for key, array in sorted(dataset.variables.items()):
-            print(
-                f"{key}({', '.join(f'{axis}: {size}' for axis, size in array.sizes.items())}) {array.dtype.name}"
-            )
+            print(_shape(key, array))
         print(
             *(
                 f"{key}: {json.dumps(value, ensure_ascii=False)[:400]}"
@@ -70,11 +70,14 @@ def _show_store(path: Path, options: Namespace) -> None:
         )
     array = utterance_rows(dataset, name, options.utterance) if options.utterance else dataset[name]
     first = np.atleast_1d(array[:_PLOTTED_ROWS].values if array.ndim else array.values)
-    print(
-        f"{name}({', '.join(f'{axis}: {size}' for axis, size in array.sizes.items())})\n{np.array2string(first, precision=3, suppress_small=True)}"
-    )
+    print(_shape(name, array), np.array2string(first, precision=3, suppress_small=True), sep="\n")
     if options.plot:
         _plot(first, array, Path(options.plot))
+
+
+def _shape(name: str, array: Any) -> str:
+    axes = ", ".join(f"{axis}: {size}" for axis, size in array.sizes.items())
+    return f"{name}({axes}) {array.dtype.name}"
 
 
 def _plot(values: np.ndarray, array: Any, path: Path) -> None:

@@ -46,7 +46,8 @@ class Inspection:
                 if levels and levels.channels_differ and not each.channel:
                     count = self.recordings[path].channels
                     each.fail(
-                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to {count}) under `corpus`, or with --channel"
+                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to "
+                        f"{count}) under `corpus`, or with --channel"
                     )
 
     def read_tracks(self, sensors: tuple[str, ...] | None) -> None:
@@ -72,7 +73,8 @@ class Inspection:
         notes, rates = [], sorted({each.rate for each in self.recordings.values()})
         if len(rates) > 1:
             notes.append(
-                f"Sample rates differ ({', '.join(map(str, rates))} Hz), so all are resampled to one."
+                f"Sample rates differ ({', '.join(map(str, rates))} Hz), so all are resampled to "
+                "one."
             )
         for fault, paths in (
             ("clipped", [path for path, each in self.levels.items() if each.clipped > _CLIPPED]),
@@ -80,7 +82,8 @@ class Inspection:
         ):
             if paths:
                 notes.append(
-                    f"{len(paths)} of the {len(self.levels)} recordings decoded are {fault}, such as {self.by_path[paths[0]][0].path}."
+                    f"{len(paths)} of the {len(self.levels)} recordings decoded are {fault}, "
+                    f"such as {self.by_path[paths[0]][0].path}."
                 )
         return notes
 

@@ -54,7 +54,8 @@ def list_corpus(settings: CorpusSettings) -> Listing:
             )
     if not utterances:
         raise InputError(
-            f"{source}: nothing here is in the `{settings.format}` format; check `path` and `format`"
+            f"{source}: nothing here is in the `{settings.format}` format; check `path` and "
+            "`format`"
         )
     root = source if source.is_dir() else source.parent
     if settings.pattern:

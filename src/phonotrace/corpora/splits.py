@@ -58,7 +58,8 @@ def assign(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) 
     distinct = sorted(set(values))
     if len(distinct) < (settings.folds or 2):
         raise InputError(
-            f"split: {settings.by or 'utterance'} has only {len(distinct)} values; use fewer `folds` or another column"
+            f"split: {settings.by or 'utterance'} has only {len(distinct)} values; use fewer "
+            "`folds` or another column"
         )
     if not settings.folds:
         return values

@@ -8,7 +8,7 @@ from phonotrace.corpora.utterance import Span
 from phonotrace.errors import InputError
 from phonotrace.text import read_text
 
-# Praat reads only strings, free-standing numbers and flags; the long format's other words are comments.
+# Praat reads only strings, free-standing numbers and flags; all other words are comments.
 _TOKEN = re.compile(
     r'"((?:[^"]|"")*+)"|(?<![^\s=])([-+]?[\d.][^\s"]*)|<(exists|absent)>|![^\n]*|\[[^\]\n]*\]'
 )

@@ -38,7 +38,7 @@ def count(
     lengths: np.ndarray,
     threshold: float,
 ) -> Counts:
-    """For one class. A segment is found by one detection whose midpoint is in it; the rest are false.
+    """A segment is found by one detection whose midpoint is in it; the rest are false.
 
     Detections centred where the reference is not `known` count as neither.
     """
@@ -52,7 +52,7 @@ def count(
 def best_threshold(
     posteriors: np.ndarray, truth: np.ndarray, known: np.ndarray, lengths: np.ndarray
 ) -> float:
-    """The one with the fewest missed and false events together; of equals, the nearest to a half."""
+    """The one with the fewest missed and false events; of equals, the nearest to a half."""
 
     def cost(threshold: float) -> tuple[int, float]:
         counts = count(posteriors, truth, known, lengths, threshold)

@@ -124,7 +124,7 @@ def own_columns(utterance: Utterance) -> Row:
 
 
 def comparisons(outcomes: list[Outcome]) -> Iterator[Row]:
-    """Paired tests between the models that were tested on the same utterances, in the same noise."""
+    """Paired tests between the models tested on the same utterances, in the same noise."""
     groups: dict[object, list[Outcome]] = {}
     for each in outcomes:
         tested = tuple((utterance.corpus, utterance.id) for utterance in each.utterances)

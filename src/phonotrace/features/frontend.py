@@ -146,7 +146,7 @@ class FrontEnd(FrontEndSettings):
 
 
 def resample(signal: np.ndarray, rate: int, target: int) -> np.ndarray:
-    """As `librosa.resample` does it, by calling its resampler without the time that importing it takes."""
+    """What `librosa.resample` gives, without the time that importing librosa takes."""
     if rate == target:
         return signal
     resampled, size = (

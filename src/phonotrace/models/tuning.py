@@ -32,7 +32,7 @@ def sample(lengths: np.ndarray, frames: int, seed: int) -> np.ndarray:
 
 
 def temperature(scores: np.ndarray, truth: np.ndarray, usual: float) -> float:
-    """The factor on scores (sequence, class) that makes `truth` most likely, drawn toward `usual`."""
+    """The factor on scores that makes `truth` most likely, drawn toward `usual`."""
     steps = np.linspace(-3, 3, 61)
     fits = [
         np.log(softmax(usual * np.exp(step) * scores)[np.arange(len(truth)), truth] + 1e-3).sum()

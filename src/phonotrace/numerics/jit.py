@@ -53,7 +53,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def remembered(name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    """An array that is slow to make, kept beside the kernels. `name` must say all that it depends on."""
+    """A slow array, kept beside the kernels. `name` must say all that it depends on."""
     if (folder := _cache_folder()) is None:
         return compute()
     path, scratch = folder / f"{name}.npy", folder / f"{os.urandom(4).hex()}.npy"

@@ -1,4 +1,4 @@
-"""The digest of the code that a stage runs: its first-party imports, and its libraries' versions."""
+"""The digest of a stage's code: its first-party imports, and its libraries' versions."""
 
 import hashlib
 import re

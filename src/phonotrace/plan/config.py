@@ -143,7 +143,8 @@ def _runs(raw: Raw, where: str) -> list[Run]:
     models = _named(raw.pop("models", None), f"{where}.models")
     for key in raw.keys() - field_types(ExperimentSettings).keys():
         raise InputError(
-            f"{where}.{key}: unknown key; {suggest(str(key), [*field_types(ExperimentSettings), 'features', 'models'])}"
+            f"{where}.{key}: unknown key; "
+            f"{suggest(str(key), [*field_types(ExperimentSettings), 'features', 'models'])}"
         )
     if str(raw.get("split")).lower() == "given":
         raw["split"] = {"given": True}
@@ -180,7 +181,9 @@ def _model_runs(
     for kind in map(str, kinds if isinstance(kinds, list) else [kinds]):
         if kind not in KINDS:
             raise InputError(
-                f"{own_where}.kind: {f'{kind!r} is unknown' if kind else 'this key is required'}; {suggest(kind, KINDS)}"
+                f"{own_where}.kind: "
+                f"{f'{kind!r} is unknown' if kind else 'this key is required'}; "
+                f"{suggest(kind, KINDS)}"
             )
         if experiment.task not in KINDS[kind].tasks:
             able = ", ".join(name for name, each in KINDS.items() if experiment.task in each.tasks)

@@ -140,7 +140,8 @@ def _alignment(
     usable, settings = [each for each in source.listing.utterances if each.ok], experiment.aligner
     if usable and not any(each.transcript for each in usable):
         raise InputError(
-            f"{source.listing.name} has no text to align; for phones alone, use `task: phone_classes` or `decoder: {{units: phones}}`"
+            f"{source.listing.name} has no text to align; for phones alone, use `task: "
+            f"phone_classes` or `decoder: {{units: phones}}`"
         )
     lexicon, saved = (
         lexicon_of(experiment),

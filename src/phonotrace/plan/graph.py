@@ -200,7 +200,8 @@ def _model_params(run: Run) -> dict[str, Any]:
         run.features.context > 1 or run.features.position or run.features.streams[0] != "audio"
     ):
         raise InputError(
-            "features: `htm` has its own context, and takes audio first; remove `context` and `position`, and begin `streams` with audio"
+            "features: `htm` has its own context, and takes audio first; remove `context` and "
+            "`position`, and begin `streams` with audio"
         )
     if model.get("separate") and experiment.task != "phone_classes":
         raise InputError("`separate` trees are for `task: phone_classes`")

@@ -34,6 +34,12 @@ def _tokens(sentence: Utterance) -> Iterator[Utterance]:
         return
     for number, (start, end, word) in enumerate(sentence.words, 1):
         yield replace(
-            sentence, id=f"{sentence.id}#{number}", label=word[0].upper() if is_letter(word) else word, text="",
-            start=round(start, 4), end=min(round(end, 4), sentence.duration), words=[], phones=[],
-        )  # fmt: skip
+            sentence,
+            id=f"{sentence.id}#{number}",
+            label=word[0].upper() if is_letter(word) else word,
+            text="",
+            start=round(start, 4),
+            end=min(round(end, 4), sentence.duration),
+            words=[],
+            phones=[],
+        )

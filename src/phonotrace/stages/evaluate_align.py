@@ -41,7 +41,8 @@ def run(work: Work) -> None:
     notes = read_json(folder / "notes.json")
     if flagged := [each.id for each, found in aligned if found.flag]:
         notes.append(
-            f"{len(flagged)} transcripts may be wrong, such as that of {flagged[0]}; see `flagged` in predictions.csv."
+            f"{len(flagged)} transcripts may be wrong, such as that of {flagged[0]}; see "
+            "`flagged` in predictions.csv."
         )
     results.write_results(work, outcomes[::-1], utterances, notes)
 
@@ -65,12 +66,21 @@ def _outcome(entry: results.Entry, aligned: Aligned) -> Outcome:
         a.timing == "automatic" for a, _ in pairs
     )
     return Outcome(
-        "aligner", "align", entry.plan["swept"], [each for each, _ in aligned],
-        [each.transcript for each, _ in aligned], [" ".join(word.label for word in found.words) for _, found in aligned],
-        np.nan_to_num([found.confidence for _, found in aligned]), np.ones(len(aligned), int),
-        np.array([bool(found.failure) for _, found in aligned], int), extras | {"note": "; ".join(caveats)},
-        [{"flagged": bool(found.flag or found.failure), "reason": found.flag or found.failure} for _, found in aligned],
-    )  # fmt: skip
+        "aligner",
+        "align",
+        entry.plan["swept"],
+        [each for each, _ in aligned],
+        [each.transcript for each, _ in aligned],
+        [" ".join(word.label for word in found.words) for _, found in aligned],
+        np.nan_to_num([found.confidence for _, found in aligned]),
+        np.ones(len(aligned), int),
+        np.array([bool(found.failure) for _, found in aligned], int),
+        extras | {"note": "; ".join(caveats)},
+        [
+            {"flagged": bool(found.flag or found.failure), "reason": found.flag or found.failure}
+            for _, found in aligned
+        ],
+    )
 
 
 def _word_rows(utterance: Utterance, found: Alignment) -> Iterator[Row]:

@@ -49,9 +49,15 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
             plan["paper"], plan["kind"], plan["settings"], plan["features"]
         )
     outcome = entry.outcome(
-        swept, trials, labels=labels.tolist(), predicted=predicted.tolist(),
-        confidence=entry.read("confidence", swept=True)[trials], trials=np.ones(len(wrong), int), errors=wrong * 1, extras=extras,
-    )  # fmt: skip
+        swept,
+        trials,
+        labels=labels.tolist(),
+        predicted=predicted.tolist(),
+        confidence=entry.read("confidence", swept=True)[trials],
+        trials=np.ones(len(wrong), int),
+        errors=wrong * 1,
+        extras=extras,
+    )
     if extras.get("paper_error_rate") is not None and entry.corpora[0]["format"] != "ti46":
         outcome.extras["note"] = f"{outcome.extras['note']}; {paper.STAND_IN}".lstrip("; ")
     return outcome

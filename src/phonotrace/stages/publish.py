@@ -89,5 +89,6 @@ def _links(work: Work) -> dict[str, Path]:
 def _set_aside(work: Work, path: Path) -> None:
     names = (path.with_name(f"{path.stem}.edited-{number}{path.suffix}") for number in count(1))
     work.say(
-        f"note: {path} has been edited, so it is kept as {path.rename(next(n for n in names if not n.exists()))}"
+        f"note: {path} has been edited, so it is kept as "
+        f"{path.rename(next(n for n in names if not n.exists()))}"
     )

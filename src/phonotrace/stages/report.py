@@ -65,6 +65,12 @@ def run(work: Work) -> None:
 
 def _headline(task: str, best: dict[str, str]) -> str:
     if task == "align":
-        return f"{int(best['trials']) - int(best['errors'])} of {best['trials']} utterances aligned; {best['flagged']} flagged"
+        return (
+            f"{int(best['trials']) - int(best['errors'])} of {best['trials']} utterances "
+            f"aligned; {best['flagged']} flagged"
+        )
 
-    return f"{figures.name_of(best)}: {tables.percent(best['error_rate'])} error on {int(best['trials']):,} {_TRIALS[task]}"
+    return (
+        f"{figures.name_of(best)}: {tables.percent(best['error_rate'])} error on "
+        f"{int(best['trials']):,} {_TRIALS[task]}"
+    )

@@ -121,7 +121,10 @@ class Examples:
         return (sum(edits(reference, row["predicted"].split())) / (len(reference) + 5),)
 
     def _example(self, row: Row) -> Example:
-        facts = f"{row['utterance']} · speaker {row['speaker']} · confidence {float(row['confidence']):.2f}"
+        facts = (
+            f"{row['utterance']} · speaker {row['speaker']} · confidence "
+            f"{float(row['confidence']):.2f}"
+        )
         if self._task == "align":
             return self._aligned(row, facts)
         token = self._places[row["utterance"]]

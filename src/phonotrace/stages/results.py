@@ -78,7 +78,7 @@ class Entry:
         return every.tolist(), np.concatenate(parts)
 
     def test_sets(self) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
-        """For each corpus tested: the swept values that name it, and its trials in the corpus's order."""
+        """For each corpus tested: the swept values that name it, and its trials in order."""
         rows = self.read("row")
         order = np.argsort(rows, kind="stable")
         corpora = np.array([self.utterances[row].corpus for row in rows[order]])

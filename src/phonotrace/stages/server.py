@@ -1,4 +1,4 @@
-"""One warm process that forks a local run's jobs, so that the libraries load once and not each time.
+"""One warm process that forks a local run's jobs, so that the libraries load only once.
 
 `serve` runs in that process, and `ask` in each job's own command.
 """

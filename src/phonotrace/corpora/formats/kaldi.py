@@ -64,7 +64,8 @@ def _segment(utterance: Utterance, segments: dict[str, str], source: Path) -> st
     )
     if not match or (match[3] and float(match[3]) <= float(match[2])):
         raise InputError(
-            f"{source / 'segments'}: {utterance.id} needs a recording, a start, and a later end or -1"
+            f"{source / 'segments'}: {utterance.id} needs a recording, a start, and a later end "
+            "or -1"
         )
     utterance.start, utterance.end = float(match[2]), float(match[3]) if match[3] else None
     return match[1]
@@ -74,7 +75,8 @@ def _audio_file(entry: str, where: str) -> tuple[str, int | None]:
     if not entry.endswith("|"):
         return entry, None
     refusal = InputError(
-        f"{where} is a command, and commands are never run; write its output to a file and list that"
+        f"{where} is a command, and commands are never run; write its output to a file and list "
+        "that"
     )
     try:
         tool, *words = shlex.split(entry[:-1])

@@ -22,7 +22,8 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         label != "label" or not {"text", "phones"} & table.names.keys()
     ):
         raise InputError(
-            f"{source}: it needs a column '{settings.label}' or 'text'; {suggest(label, table.names)}"
+            f"{source}: it needs a column '{settings.label}' or 'text'; "
+            f"{suggest(label, table.names)}"
         )
     own = {
         "path",

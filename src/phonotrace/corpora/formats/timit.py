@@ -12,7 +12,11 @@ from phonotrace.phones import fold_timit
 from phonotrace.text import read_text
 
 _RATE = 16_000
-_CORE_TEST = {"mdab0", "mwbt0", "felc0", "mtas1", "mwew0", "fpas0", "mjmp0", "mlnt0", "fpkt0", "mlll0", "mtls0", "fjlm0", "mbpm0", "mklt0", "fnlp0", "mcmj0", "mjdh0", "fmgd0", "mgrt0", "mnjm0", "fdhc0", "mjln0", "mpam0", "fmld0"}  # fmt: skip
+_CORE_TEST = {
+    "mdab0", "mwbt0", "felc0", "mtas1", "mwew0", "fpas0", "mjmp0", "mlnt0", "fpkt0", "mlll0",
+    "mtls0", "fjlm0", "mbpm0", "mklt0", "fnlp0", "mcmj0", "mjdh0", "fmgd0", "mgrt0", "mnjm0",
+    "fdhc0", "mjln0", "mpam0", "fmld0",
+}  # fmt: skip
 
 
 def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:

@@ -107,7 +107,7 @@ def grow(
 def for_known_states(
     frames: np.ndarray, states: np.ndarray, count: int, size: int, settings: HMMSettings
 ) -> Mixtures:
-    """A mixture of up to `size` Gaussians for each state, from the frames that it is known to have."""
+    """A mixture of up to `size` Gaussians for each state, from its known frames."""
     flat = Mixtures.flat(frames, 1)
     floor, parts = settings.variance_floor * flat.variances[0, 0], []
     for rows in ragged.members(states, count):

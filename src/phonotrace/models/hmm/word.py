@@ -98,7 +98,7 @@ class WordHMM(HMMSettings, UnitModel):
     def _learn_front(
         self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit what is shared with the temporal model. Gives the frames within words, and lengths."""
+        """Fit the temporal model's front end. Gives the frames within words, and lengths."""
         self.lens_, self.margin_ = Lens(), None
         if not (self.project or self.margins or self.adapt):
             return frames, lengths
@@ -213,7 +213,7 @@ class WordHMM(HMMSettings, UnitModel):
     def _shape(
         self, frames: np.ndarray, labels: np.ndarray, lengths: np.ndarray, speakers: Any, size: Any
     ) -> tuple[int, int]:
-        """States and Gaussians, with any `auto` settled by cross-validation on the training data."""
+        """States and Gaussians, with any `auto` settled by cross-validation."""
         all_states = _AUTO_STATES if self.states == "auto" else [int(self.states)]
         sizes = _AUTO_MIXTURES if size == "auto" else [int(size)]
         errors = np.zeros((len(all_states), len(sizes)))

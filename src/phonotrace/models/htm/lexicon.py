@@ -66,7 +66,7 @@ class LexiconLayer:
         return np.unique(self.classes, return_inverse=True)[1]
 
     def ratios(self, posteriors: np.ndarray, priors: np.ndarray) -> np.ndarray:
-        """Belief over prior for each position: its own, else its phone state's, else its class's."""
+        """Each position's belief over prior: its own, else its phone state's, else its class's."""
         ratios = np.ones_like(posteriors)
         for shared in (self.parents, self.states, np.arange(len(priors))):
             prior = np.bincount(shared, priors)[shared]

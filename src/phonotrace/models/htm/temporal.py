@@ -28,7 +28,7 @@ def adjacency(winners: np.ndarray, lengths: np.ndarray, count: int, lags: int) -
 
 
 def agglomerative(matrix: np.ndarray, groups: int) -> np.ndarray:
-    """Each point's group, by merging the two groups that are most adjacent for their frequencies."""
+    """Each point's group, by merging the groups most adjacent for their frequencies."""
     links, owners = matrix + 1e-9, np.arange(len(matrix))
     # The constant keeps two points that were seen once, together, from ranking first.
     totals = links.sum(axis=1) + 0.1 * links.sum() / len(links)
