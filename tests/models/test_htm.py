@@ -158,9 +158,9 @@ def test_a_word_with_no_recording_is_recognised_from_its_phones():
         "Q": "K Y UW",
         "U": "Y UW",
     }
-    model = HTM().fit(*demo_frames("train", "ABEFKSXU", "log_mel")[:3], pronunciations=words)
-    assert model.score(*demo_frames("test", "Q", "log_mel")[:3]) > 0.6
-    assert model.score(*demo_frames("test", "ABEFKSXU", "log_mel")[:3]) > 0.85
+    model = HTM().fit(*demo_frames("train", "ABEFKSXQ", "log_mel")[:3], pronunciations=words)
+    assert model.score(*demo_frames("test", "U", "log_mel")[:3]) > 0.6
+    assert model.score(*demo_frames("test", "ABEFKSXQ", "log_mel")[:3]) > 0.85
 
 
 def test_the_lexicon_restores_a_masked_phone():
