@@ -14,6 +14,7 @@ FORMS = {
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "decimal commas": CLEAN.replace(",", ";").replace("0.", "0,").encode(),
     "headers": CLEAN.replace("path,speaker", " Path , SPEAKER").encode(),
+    "another name": CLEAN.replace("path", "File name").encode(),
     "title and blank rows": ("My study,,,,\n\n" + CLEAN.replace("\n", "\n,,,,\n")).encode(),
     "backslashes": CLEAN.replace("d/", "d\\").encode(),
     "drive letter": CLEAN.replace("d/", "C:\\Users\\me\\d\\").encode(),
@@ -62,6 +63,7 @@ def test_a_stray_quote_in_a_tsv_stays_in_its_cell(here):
         ("0.2\n", "0.2,x\n", "6 cells under 5"),
         ("0.05", "soon", "line 2: start is 'soon'"),
         ("0.05", "0.25", "later than"),
+        ("0.05", "NaN", "only one of"),
     ],
 )
 def test_a_bad_row_fails_alone_with_its_cause(here, old, new, cause):

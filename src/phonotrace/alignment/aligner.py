@@ -123,11 +123,7 @@ class Aligner:
         """Align one recording. An aligner that has not been fitted learns from this one alone."""
         (utterance,) = listening.inspected([audio], channel)
         utterance.text = text
-        fitted = (
-            self
-            if self.method != "auto"
-            else Aligner(lexicon=self.lexicon, guess=self.guess).fit([utterance])
-        )
+        fitted = self if self.boundary_model else replace(self).fit([utterance])
         (alignment,) = fitted.align([utterance])
         if alignment.failure:
             raise InputError(f"{audio}: {alignment.failure}")

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from phonotrace.corpora.files import AUDIO, walk
+from phonotrace.corpora.formats.manifest import PATH_HEADERS
 from phonotrace.corpora.listing import list_corpus
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.tables import read_table
@@ -130,7 +131,7 @@ def _candidates(source: Path) -> Iterator[dict[str, Any]]:
 def _tables(path: Path) -> Iterator[dict[str, Any]]:
     for speaker in _SPEAKERS:
         try:
-            table = read_table(path, [speaker])
+            table = read_table(path, [speaker], PATH_HEADERS)
         except InputError:
             continue
         label = next((name for name in _LABELS if name in table.names), "label")

@@ -76,7 +76,11 @@ def plain_numbers(cells: Sequence[str], what: str) -> list[float]:
 
 
 def _tidy_number(cell: str) -> str:
-    return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell).replace("−", "-").lower()
+    return (
+        re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", unicodedata.normalize("NFKC", cell))
+        .replace("−", "-")
+        .lower()
+    )
 
 
 def _number(cell: str, decimal: str) -> float | None:
@@ -94,13 +98,19 @@ def _number(cell: str, decimal: str) -> float | None:
     return float(plain)
 
 
-def read_table(path: Path, required: Iterable[str]) -> Table:
-    """Read every cell as text. The header is the first row that has the `required` columns."""
+def read_table(path: Path, required: Iterable[str], aliases: dict[str, str] | None = None) -> Table:
+    """Read every cell as text. The header is the first row that has the `required` columns.
+
+    A header in `aliases` stands for a column that is otherwise absent.
+    """
     wanted = {header_key(name): name for name in required}
     nearest: set[str] = set()
     for separator, records in _readings(path):
         for _, (number, header) in zip(range(_HEADER_WITHIN), records, strict=False):
             keys = [header_key(_clean(cell)) for cell in header]
+            for alias, name in (aliases or {}).items():
+                if alias in keys and name not in keys:
+                    header[keys.index(alias)] = keys[keys.index(alias)] = name
             if wanted.keys() <= set(keys):
                 return _table(path, number, header, records, separator)
             nearest = max(

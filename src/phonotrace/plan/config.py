@@ -80,7 +80,7 @@ def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) 
 
 def _read_yaml(path: Path) -> Raw:
     try:
-        return _mapping(yaml.load(read_text(path), _TextLoader), str(path))
+        return _mapping(yaml.load(read_text(path).replace("\xa0", " "), _TextLoader), str(path))
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         where = f"{path}, line {mark.line + 1}" if mark else path
@@ -156,6 +156,10 @@ def _runs(raw: Raw, where: str) -> list[Run]:
         if experiment.task == "align" and models:
             raise InputError(
                 f"{where}.models: `task: align` takes none; its settings go under `aligner`"
+            )
+        if experiment.task == "align" and (experiment.train_on or experiment.test_on):
+            raise InputError(
+                f"{where}: `task: align` takes one corpus; write an experiment for each"
             )
         for name, model in (models or {"": {}}).items():
             for run in _model_runs(name, dict(model), features, experiment, where):

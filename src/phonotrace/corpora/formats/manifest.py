@@ -15,8 +15,14 @@ from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError, suggest
 
 
+# What people call the `path` column.
+PATH_HEADERS = dict.fromkeys(
+    ("file", "filename", "file_name", "filepath", "file_path", "audio", "wav", "recording"), "path"
+)
+
+
 def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
-    table = read_table(source, ["path", settings.speaker])
+    table = read_table(source, ["path", settings.speaker], PATH_HEADERS)
     label, speaker = header_key(settings.label), header_key(settings.speaker)
     if label not in table.names and (
         label != "label" or not {"text", "phones"} & table.names.keys()
@@ -65,6 +71,10 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
                 utterance.fail(f"{row.where}: the {name} is empty; fill it in or delete the row")
         if (start or 0) < 0 or (end is not None and end <= (start or 0)):
             utterance.fail(f"{row.where}: `start` must be at least 0, and `end` later than it")
+        if (start is None) != (end is None) and row.cells.get("start") and row.cells.get("end"):
+            utterance.fail(
+                f"{row.where}: only one of `start` and `end` is known; fill in the other"
+            )
         if channel is not None and (channel < 1 or channel % 1):
             utterance.fail(f"{row.where}: channels count from 1")
         yield utterance
