@@ -10,7 +10,6 @@ from phonotrace.errors import InputError, suggest
 
 Auto = Literal["auto"]
 Count = Annotated[int, Ge(1), Le(1_000_000)]
-Whole = Annotated[int, Ge(0), Le(1_000_000)]
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Positive = Annotated[float, Gt(0), Le(1e6)]
 NotNegative = Annotated[float, Ge(0), Le(1e6)]

@@ -27,18 +27,20 @@ def memory(data: "Data") -> Cost:
 
 
 def training(run: Run, data: "Data") -> Cost:
-    seconds = data.frames * data.count_folds() / (1e5 if run.kind == "hmm" else 2e4)
+    folds, frames, _ = data.extent
+    seconds = frames * folds / (1e5 if run.kind == "hmm" else 2e4)
     if run.kind == "htm" and run.experiment.task == "phone_classes":
         return Cost(seconds, 900)
-    return Cost(seconds, 300 + 8 * _frames_in_megabytes(run, data))
+    # Folds are trained side by side, one a thread.
+    return Cost(seconds, 300 + 6 * min(folds, Cost(seconds).threads) * _stored_megabytes(run, data))
 
 
 def scoring(run: Run, data: "Data") -> Cost:
+    _, stored, probes = data.extent
     if run.kind in ("minerva2", "temporal", "knn"):
-        pairs = data.frames**2 / (1 if data.count_folds() > 1 else 4)
-        seconds = pairs * run.features.context / _PAIRS_A_SECOND
-        return Cost(seconds, 400 + 5 * _frames_in_megabytes(run, data))
-    return Cost(data.frames / 2e5, 400)
+        seconds = stored * probes * run.features.context / _PAIRS_A_SECOND
+        return Cost(seconds, 400 + 5 * _stored_megabytes(run, data))
+    return Cost(probes / 1e5, 400)
 
 
 def evaluation(data: "Data", runs: int) -> Cost:
@@ -51,5 +53,5 @@ def report(data: "Data") -> Cost:
     return Cost(0, 400 + 4 * data.frames * _MEGABYTES_A_FRAME)
 
 
-def _frames_in_megabytes(run: Run, data: "Data") -> float:
-    return data.frames * run.features.context * _MEGABYTES_A_FRAME
+def _stored_megabytes(run: Run, data: "Data") -> float:
+    return data.extent.trained * run.features.context * _MEGABYTES_A_FRAME

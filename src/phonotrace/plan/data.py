@@ -1,8 +1,10 @@
 """The jobs that prepare an experiment's data: ingest, alignment, the split and features."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.corpora import splits
@@ -15,6 +17,12 @@ from phonotrace.plan.jobs import Job, digest_of
 from phonotrace.plan.schema import ExperimentSettings
 from phonotrace.plan.sources import Source, Sources
 from phonotrace.resources import locate
+
+
+class Extent(NamedTuple):
+    folds: int
+    trained: float  # frames in a fold's training
+    tested: float  # frames, over all the folds
 
 
 @dataclass
@@ -49,12 +57,26 @@ class Data:
         )
         return Job("split", params, {"corpora": self.corpora})
 
-    def count_folds(self) -> int:
-        """How many folds there will be, as far as can be told before the audio is checked."""
+    @cached_property
+    def extent(self) -> Extent:
+        """As far as can be told before the audio is checked."""
         usable = [each for each in self.sources[0].listing.utterances if each.ok]
-        split = splits.resolved(self.experiment.split, usable)
+        split, count = splits.resolved(self.experiment.split, usable), max(len(usable), 1)
         held_out = split.hold_out or split.by
-        return split.folds or (len(set(column(usable, held_out))) if held_out else 1)
+        folds = split.folds or (len(set(column(usable, held_out))) if held_out else 1)
+        trained = tested = count
+        if split.given or split.test:
+            # A mistake in the split is for its own job to report, after those in the corpus.
+            with suppress(InputError):
+                names = splits.assign(usable, split, 0)
+                trained, tested = names.count(splits.TRAIN_ONLY), names.count("test")
+        own, *others = (source.frames for source in self.sources)
+        later = len(self.experiment.train_on)
+        return Extent(
+            max(folds, 1),
+            own * trained / count + sum(others[:later]),
+            own * min(tested, split.test_tokens or tested) / count + sum(others[later:]),
+        )
 
     def features(self, front_end: dict[str, Any], noise: float | str) -> list[Job]:
         params: dict[str, Any] = {"front_end": front_end}

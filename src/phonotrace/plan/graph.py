@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -165,7 +165,7 @@ def _jobs_for(
             inputs,
             costs.training(run, data),
             data.job_seconds,
-            most=data.count_folds,
+            most=data.extent.folds,
             module=f"train{suffix}",
             plugins=plugins,
         )
@@ -220,12 +220,11 @@ def _in_parts(
     inputs: dict[str, list[Job]],
     cost: costs.Cost,
     job_seconds: float,
-    most: Callable[[], int] = lambda: costs.MAX_PARTS,
+    most: int = costs.MAX_PARTS,
     **extras: Any,
 ) -> list[Job]:
     """One job, or several that share the work where it would take long."""
-    parts = math.ceil(cost.seconds / job_seconds)
-    parts = min(parts, most()) if parts > 1 else 1
+    parts = max(min(math.ceil(cost.seconds / job_seconds), most), 1)
     share = costs.Cost(cost.seconds / parts, cost.megabytes)
     return [
         Job(stage, params | {"part": [i, parts]}, inputs, cost=share, **extras)

@@ -14,7 +14,6 @@ from phonotrace.corpora.tables import Row, Table, header_key, read_table
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError, suggest
 
-
 # What people call the `path` column.
 PATH_HEADERS = dict.fromkeys(
     ("file", "filename", "file_name", "filepath", "file_path", "audio", "wav", "recording"), "path"
