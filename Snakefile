@@ -20,7 +20,7 @@ localrules:
 
 rule all:
     input:
-        planned.targets(),
+        planned.targets,
 
 
 include: "workflow/rules/ingest.smk"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Runs the default experiments on a one-node SLURM, and compares the results with a local run.
-# It needs root, and Debian's slurm-wlm, munge and iproute2. The cluster lives in a network
-# namespace of its own, so nothing outside can reach it, and it is stopped on exit.
+# It needs root, and Debian's slurm-wlm, munge and iproute2. The cluster lives in
+# namespaces of its own, so nothing outside can reach it, and it is stopped on exit.
 set -euo pipefail
 if [ "${1:-}" != inside ]; then
-    exec unshare --net --uts bash "$0" inside "$@"
+    exec unshare --net --uts --mount bash "$0" inside "$@"
 fi
 shift
 phonotrace=$(realpath "$(dirname "$0")/../.venv/bin")/phonotrace
@@ -15,10 +15,11 @@ ip address add 127.0.0.2/8 dev lo
 
 site=$(mktemp -d)
 trap 'kill $(jobs -p); wait; rm -rf "$site"' EXIT
-mkdir "$site/state" "$site/spool"
+mkdir "$site/state" "$site/spool" "$site/etc"
+# Snakemake clears SLURM_CONF, so the config takes the usual place, within this namespace only.
+mount --bind "$site/etc" /etc/slurm
 mungekey --keyfile "$site/munge.key"
-export SLURM_CONF=$site/slurm.conf
-cat > "$SLURM_CONF" <<CONF
+cat > /etc/slurm/slurm.conf <<CONF
 ClusterName=one
 SlurmctldHost=localhost(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -51,7 +52,8 @@ done
 sinfo --noheader --format %t | grep -q idle || { tail "$site"/*.log; exit 1; }
 
 time "$phonotrace" run -d "$site/cluster" --profile slurm --slurm-status-command squeue \
-    --slurm-no-account --config job_seconds=5 "$@"
+    --slurm-no-account --config job_seconds=5 "$@" ||
+    { find "$site/cluster/.snakemake/slurm_logs" -name "*.log" -exec tail -n 40 {} +; exit 1; }
 time "$phonotrace" run -d "$site/local" --quiet all "$@" > /dev/null
 for table in "$site"/local/results/*/{metrics,predictions}.csv; do
     cmp "$table" "${table/\/local\//\/cluster\/}"

@@ -134,11 +134,7 @@ class Rules:
                 self._pending = self.plan.prepare()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
-        self._cores = usable_cores() if workflow.local_exec else sys.maxsize
-        if workflow.local_exec and "processes" not in workflow.global_resources:
-            workflow.register_resource("processes", self._cores)
-        if workflow.local_exec and not workflow.dryrun:
-            start_server(self._pending)
+        self._workflow = workflow
         if workflow.is_main_process and not self._pending:
             print(self.plan.summary())
 
@@ -149,14 +145,22 @@ class Rules:
             if isinstance(thread, threading.Timer):
                 thread.cancel()
 
-    def targets(self) -> list[str]:
+    def targets(self, wildcards: Any) -> list[str]:
+        # Snakemake asks for these once it knows its executor, which it does not yet in __init__.
+        workflow = self._workflow
+        if workflow.local_exec and not workflow.dryrun and self._pending:
+            if "processes" not in workflow.global_resources:
+                workflow.register_resource("processes", usable_cores())
+            start_server(self._pending)
+            self._pending = []
         return [str(self.plan.marker(job)) for job in self.plan.jobs.values()]
 
     def inputs(self, wildcards: Any) -> list[str]:
         return list({str(job.marker): None for job in self.plan.jobs[wildcards.key].upstream()})
 
     def threads(self, wildcards: Any) -> int:
-        return min(self.plan.jobs[wildcards.key].cost.threads, self._cores)
+        wanted = self.plan.jobs[wildcards.key].cost.threads
+        return min(wanted, usable_cores()) if self._workflow.local_exec else wanted
 
     def megabytes(self, wildcards: Any) -> int:
         return math.ceil(_LIBRARY_MEGABYTES + 1.5 * self.plan.jobs[wildcards.key].cost.megabytes)
