@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from phonotrace.errors import InputError
@@ -29,6 +29,7 @@ def _english() -> dict[str, str]:
     return dict(line.split(" ", 1) for line in lines)
 
 
+@lru_cache(1000)
 def as_english(phone: str) -> str:
     """The phone in the English model's set, or empty if it has no such phone."""
     name = without_stress(phone).upper()
@@ -38,6 +39,7 @@ def as_english(phone: str) -> str:
     return name if name in ENGLISH_PHONES else ""
 
 
+@lru_cache(100_000)
 def folded(word: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[’‘ʼ`´]", "'", word)).lower()
 
