@@ -16,7 +16,7 @@ from phonotrace.errors import InputError
 from phonotrace.plan.code import fingerprint
 
 CACHE, RESULTS = Path("cache"), Path("results")
-PROVENANCE = "provenance.json"
+PROVENANCE, MARKER = "provenance.json", "done"
 CONFIG_FILES = "PHONOTRACE_CONFIG"  # the variable in which `phonotrace run` names them
 STAGES = (
     "ingest",
@@ -103,7 +103,7 @@ class Job:
     @property
     def marker(self) -> Path:
         """The file that Snakemake tracks. It may delete this, but never the job's result."""
-        return self.folder / "done"
+        return self.folder / MARKER
 
     def upstream(self) -> Iterator["Job"]:
         return (job for jobs in self.inputs.values() for job in jobs)

@@ -17,7 +17,7 @@ from phonotrace.plan import jobs
 from phonotrace.plan.config import Config, load_config, named_files
 from phonotrace.plan.digests import write_atomically
 from phonotrace.plan.graph import Outputs, plan_experiment
-from phonotrace.plan.jobs import RESULTS, Job
+from phonotrace.plan.jobs import RESULTS, Cost, Job
 from phonotrace.plan.launch import start_server
 from phonotrace.plan.sources import Sources
 
@@ -71,7 +71,7 @@ class Plan:
                 or any(each.key in pending for each in job.upstream())
             ):
                 pending.append(job.key)
-                context = job.context | self.config.running.as_dict()
+                context = job.context | self.config.running.as_dict() | {"cost": vars(job.cost)}
                 write_atomically(
                     jobs.order_file(job.stage, job.key),
                     json.dumps(job.recipe | {"context": context}),
@@ -116,26 +116,28 @@ def _shared_lock() -> TextIO:
 
 
 class Rules:
-    """Plans the config that Snakemake was given, and answers its rules' questions."""
+    """Plans the config that Snakemake was given, and answers its rules' questions.
+
+    The Snakemake that a cluster job starts plans nothing: it reads the first one's orders.
+    """
 
     command = (
         f"{shlex.quote(sys.executable)} -m phonotrace.stages {{rule}} {{wildcards.key}} {{threads}}"
     )
 
     def __init__(self, workflow: Any) -> None:
-        settings = workflow.config_settings
+        self._workflow, settings = workflow, workflow.config_settings
+        if not workflow.is_main_process:
+            return
         try:
             self.plan = Plan(
                 load_config(settings.configfiles or named_files(), dict(settings.config or {}))
             )
-            self._pending = []
-            if workflow.is_main_process:
-                self._lock = _shared_lock()
-                self._pending = self.plan.prepare()
+            self._lock = _shared_lock()
+            self._pending = self.plan.prepare()
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
-        self._workflow = workflow
-        if workflow.is_main_process and not self._pending:
+        if not self._pending:
             print(self.plan.summary())
 
     def finish(self) -> None:
@@ -156,14 +158,26 @@ class Rules:
         return [str(self.plan.marker(job)) for job in self.plan.jobs.values()]
 
     def inputs(self, wildcards: Any) -> list[str]:
-        return list({str(job.marker): None for job in self.plan.jobs[wildcards.key].upstream()})
+        names = self._needs(wildcards.key)[0].values()
+        return list({str(CACHE / name / jobs.MARKER): None for own in names for name in own})
 
     def threads(self, wildcards: Any) -> int:
-        wanted = self.plan.jobs[wildcards.key].cost.threads
+        wanted = self._needs(wildcards.key)[1].threads
         return min(wanted, usable_cores()) if self._workflow.local_exec else wanted
 
     def megabytes(self, wildcards: Any) -> int:
-        return math.ceil(_LIBRARY_MEGABYTES + 1.5 * self.plan.jobs[wildcards.key].cost.megabytes)
+        return math.ceil(_LIBRARY_MEGABYTES + 1.5 * self._needs(wildcards.key)[1].megabytes)
 
     def minutes(self, wildcards: Any) -> int:
-        return math.ceil(10 + 5 * self.plan.jobs[wildcards.key].cost.seconds / 60)
+        return math.ceil(10 + 5 * self._needs(wildcards.key)[1].seconds / 60)
+
+    def _needs(self, key: str) -> tuple[dict[str, list[str]], Cost]:
+        if self._workflow.is_main_process:
+            return self.plan.jobs[key].recipe["inputs"], self.plan.jobs[key].cost
+        path = next(
+            path
+            for stage in (*jobs.STAGES, "publish")
+            if (path := jobs.order_file(stage, key)).exists()
+        )
+        order = json.loads(path.read_bytes())
+        return order["inputs"], Cost(**order["context"]["cost"])

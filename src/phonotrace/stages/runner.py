@@ -40,7 +40,7 @@ def run_job(stage: str, key: str, threads: int) -> int:
             _stage(work).run(work)
             _seal(work, order | {"key": key, "seconds": round(time.monotonic() - started, 3)})
             _move_into_place(scratch, folder)
-        (folder / "done").touch()
+        (folder / jobs.MARKER).touch()
     except (InputError, OSError, MemoryError) as error:
         shutil.rmtree(scratch, ignore_errors=True)
         _complain(work, error)
