@@ -17,7 +17,7 @@ from phonotrace.plan import jobs
 from phonotrace.plan.config import Config, load_config, named_files
 from phonotrace.plan.digests import write_atomically
 from phonotrace.plan.graph import Outputs, plan_experiment
-from phonotrace.plan.jobs import RESULTS, Cost, Job
+from phonotrace.plan.jobs import CACHE, RESULTS, Cost, Job
 from phonotrace.plan.launch import start_server
 from phonotrace.plan.sources import Sources
 

@@ -174,11 +174,7 @@ def write_results(
     for caveat in sorted(
         {caveat for row in metrics for caveat in row.get("note", "").split("; ")} - {""}
     ):
-        models = dict.fromkeys(row["model"] for row in metrics if caveat in row["note"])
-        every = len(models) == len({row["model"] for row in metrics})
-        notes.append(
-            f"{caveat[0].upper()}{caveat[1:]}." if every else f"{', '.join(models)}: {caveat}."
-        )
+        notes.append(_caveat_note(caveat, outcomes))
     write_csv(
         work.output / "metrics.csv",
         metrics,
@@ -199,6 +195,18 @@ def write_results(
     )
     write_csv(work.output / "comparisons.csv", comparisons(outcomes), _COMPARISON_COLUMNS)
     write_summary(work, _table(outcomes, metrics), notes)
+
+
+def _caveat_note(caveat: str, outcomes: list[Outcome]) -> str:
+    """The caveat, after the test corpora or the models that it applies to, unless that is all."""
+    own = [each for each in outcomes if caveat in each.extras["note"]]
+    for name in (
+        lambda each: each.swept.get("test_on", "the main corpus"),
+        lambda each: each.model,
+    ):
+        if len(names := dict.fromkeys(map(name, own))) < len(set(map(name, outcomes))):
+            return f"{', '.join(names)}: {caveat}."
+    return f"{caveat[0].upper()}{caveat[1:]}."
 
 
 def write_summary(work: Work, table: str, notes: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Fit a frame classifier, and its detectors' thresholds, to each fold."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -63,13 +64,21 @@ def fit(training: Training) -> dict[str, Recognizer]:
 
 
 def _rounds(training: Training, newest: int) -> Iterator[np.ndarray]:
-    """The new tokens, shuffled among as much rehearsal of the earlier generations' as there is."""
-    data, tokens, seed = training.data, training.tokens, training.params["seed"]
-    new = data.corpus[tokens] == newest if training.earlier else np.ones(len(tokens), bool)
-    old = tokens[~new][
-        tuning.sample(data.lengths[tokens[~new]], data.lengths[tokens[new]].sum(), seed)
-    ]
-    mixed = np.random.default_rng(seed).permutation(np.r_[tokens[new], old])
+    """The new tokens, shuffled among as much rehearsal, shared equally by the earlier corpora."""
+    data, tokens, rng = (
+        training.data,
+        training.tokens,
+        np.random.default_rng(training.params["seed"]),
+    )
+    parts = [tokens[data.corpus[tokens] == newest] if training.earlier else tokens]
+    for corpus in range(newest) if training.earlier else ():
+        old = rng.permutation(tokens[data.corpus[tokens] == corpus])
+        parts.append(
+            np.resize(
+                old, math.ceil(data.lengths[parts[0]].sum() / newest / data.lengths[old].mean())
+            )
+        )
+    mixed = rng.permutation(np.concatenate(parts))
     rounds = min(data.lengths[mixed].sum() // _FRAMES_A_ROUND + 1, len(mixed))
     return map(np.sort, np.array_split(mixed, rounds))
 
