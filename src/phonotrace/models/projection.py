@@ -101,7 +101,7 @@ class Adapter:
         """
         moved, numbers = vectors.copy(), np.unique(speakers, return_inverse=True)[1]
         starts, back = ragged.starts_of(lengths), np.linalg.inv(self.white)
-        for own in ragged.members(numbers, numbers.max() + 1):
+        for own in ragged.members(numbers, int(numbers.max()) + 1):
             hands = [own[hand::_HANDS] for hand in range(min(_HANDS, len(own)))]
             rows = [
                 starts[each].repeat(lengths[each]) + ragged.positions(lengths[each])

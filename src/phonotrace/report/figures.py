@@ -160,12 +160,12 @@ def _confusions(rows: list[Row]) -> Figure:
     side, room = max(0.17 * len(labels), 2.8), 0.3 + _room_for(names)
     figure, axes = _axes(side, side, room, bottom=room)
     axes.imshow(np.sqrt(shares), "Blues", vmin=0, vmax=1, interpolation="none")
-    for row, column in zip(*np.nonzero(counts), strict=True):
-        colour = "white" if shares[row, column] > 0.4 else "black"
+    for spoken, heard in zip(*np.nonzero(counts), strict=True):
+        colour = "white" if shares[spoken, heard] > 0.4 else "black"
         axes.text(
-            column,
-            row,
-            counts[row, column],
+            heard,
+            spoken,
+            counts[spoken, heard],
             ha="center",
             va="center",
             fontsize=5.5 if len(labels) > 12 else 8,
