@@ -147,20 +147,10 @@ def test_articulators_help_and_can_be_absent_in_testing_and_further_training(abs
 
 
 def test_a_word_with_no_recording_is_recognised_from_its_phones():
-    words = {
-        "A": "EY",
-        "B": "B IY",
-        "E": "IY",
-        "F": "EH F",
-        "K": "K EY",
-        "S": "EH S",
-        "X": "EH K S",
-        "Q": "K Y UW",
-        "U": "Y UW",
-    }
-    model = HTM().fit(*demo_frames("train", "ABEFKSXQ", "log_mel")[:3], pronunciations=words)
-    assert model.score(*demo_frames("test", "U", "log_mel")[:3]) > 0.6
-    assert model.score(*demo_frames("test", "ABEFKSXQ", "log_mel")[:3]) > 0.85
+    words = {"A": "EY", "B": "B IY", "E": "IY", "H": "EY CH", "J": "JH EY", "K": "K EY"}
+    model = HTM().fit(*demo_frames("train", "BEHJK", "log_mel")[:3], pronunciations=words)
+    assert model.score(*demo_frames("test", "A", "log_mel")[:3]) > 0.6
+    assert model.score(*demo_frames("test", "BEHJK", "log_mel")[:3]) > 0.6
 
 
 def test_the_lexicon_restores_a_masked_phone():

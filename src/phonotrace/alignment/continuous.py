@@ -24,7 +24,7 @@ from phonotrace.models.units import UnitModel
 from phonotrace.numerics import ragged
 from phonotrace.phones import SILENCE, class_of
 
-_WEIGHTS, _PENALTIES = (0.5, 0.8, 1.2, 1.8, 2.7), (-2.0, 0.0, 2.0, 4.0, 7.0)
+_WEIGHTS, _PENALTIES = (0.8, 1.2, 1.8, 2.7, 4.0), (-2.0, 0.0, 2.0, 4.0, 7.0)
 _TUNING_GROUPS, _TUNING_FRAMES = 6, 30_000
 _ADAPTING_PASSES = 1
 Pronounced = tuple[str, tuple[str, ...]]
@@ -102,13 +102,10 @@ def _best_weights(
             sum(edits(truth, sentence(trial.decode(each)[0])))
             for truth, each in zip(references, scores, strict=True)
         )
-    # The counts are noisy, so a cell is judged together with its neighbours.
-    padded = np.pad(errors, 1, mode="edge")
-    smooth = (
-        4 * errors + padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
-    )
-    best = np.unravel_index(smooth.argmin(), errors.shape)
-    return float(grid[0][best[0]]), float(grid[1][best[1]])
+    # The counts are noisy, so this takes the middle of the good region and not its best cell.
+    shares = np.exp(2 * (errors.min() - errors) / np.sqrt(errors.min() + 1))
+    weight = np.exp(np.average(np.log(grid[0]), weights=shares.sum(axis=1)))
+    return round(float(weight), 3), round(float(np.average(grid[1], weights=shares.sum(axis=0))), 3)
 
 
 def _fit(model: UnitModel, data: Sentences, settings: DecoderSettings, extra: Lexicon) -> Decoder:

@@ -61,19 +61,7 @@ class EnglishModel:
         return np.where(units < 0, 0.8, _files().stays[units])
 
     def scores(self, frames: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Log likelihoods (frame, unit), and the best that any phone gives each frame.
-
-        Every other frame is scored and the rest interpolated: the second pass does the placing.
-        """
-        at = np.arange(len(frames))
-        scores, best = self._exact_scores(
-            frames[np.minimum(np.arange(0, len(at) + 1, 2), at[-1])], units
-        )
-        return (scores[at // 2] + scores[(at + 1) // 2]) / 2, (
-            best[at // 2] + best[(at + 1) // 2]
-        ) / 2
-
-    def _exact_scores(self, frames: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Log likelihoods (frame, unit), and the best that any phone gives each frame."""
         files = _files()
         plain = np.arange(len(files.phones) * STATES)
         wanted = np.r_[np.maximum(units, 0), plain]
@@ -95,7 +83,7 @@ class EnglishModel:
                         product * (weights[phone][stream] @ shares[0]),
                     )
                 scores[own, start : start + len(block)] = np.log(product)[:, : len(block)] + total
-        return np.ascontiguousarray(scores[: len(units)].T), scores[len(units) :].max(axis=0)
+        return scores[: len(units)].T, scores[len(units) :].max(axis=0)
 
 
 @lru_cache(100_000)

@@ -66,12 +66,18 @@ class LexiconLayer:
         return np.unique(self.classes, return_inverse=True)[1]
 
     def ratios(self, posteriors: np.ndarray, priors: np.ndarray) -> np.ndarray:
-        """Each position's belief over prior: its own, else its phone state's, else its class's."""
-        ratios = np.ones_like(posteriors)
-        for shared in (self.parents, self.states, np.arange(len(priors))):
-            prior = np.bincount(shared, priors)[shared]
-            heard = np.flatnonzero(prior)
-            ratios[:, heard] = _pooled(posteriors, shared)[:, shared[heard]] / prior[heard]
+        """Each position's belief over its prior.
+
+        One with no recording takes its phone state's best in other words, or else its class's.
+        """
+        heard = priors > 0
+        ratios = posteriors / np.where(heard, priors, 1).astype(np.float32)
+        for position in np.flatnonzero(~heard):
+            if (fellows := heard & (self.states == self.states[position])).any():
+                ratios[:, position] = ratios[:, fellows].max(axis=1)
+            else:
+                kin = self.parents == self.parents[position]
+                ratios[:, position] = posteriors[:, kin].sum(axis=1) / (priors[kin].sum() or 1)
         return ratios
 
     def beliefs(self, posteriors: np.ndarray, groups: dict[str, np.ndarray]) -> Beliefs:
