@@ -16,6 +16,8 @@ import numba
 import numpy as np
 from filelock import FileLock
 from llvmlite.binding import get_host_cpu_name
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 
@@ -33,6 +35,15 @@ def _cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
+class _QuickCache(FunctionCache):
+    """Loads a kernel without importing the whole compiler, which takes a third of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, or load it from the cache."""
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
@@ -40,7 +51,7 @@ def kernel(function: Callable[..., Any]) -> Any:
         return dispatcher
     settings: Any = numba.config
     usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-    dispatcher.enable_caching()
+    dispatcher._cache = _QuickCache(function)
     settings.CACHE_DIR = usual
     compile_unlocked = dispatcher.compile
 

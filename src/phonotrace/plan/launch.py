@@ -14,9 +14,8 @@ from phonotrace.plan.jobs import Job
 _SERVER = "PHONOTRACE_SERVER"
 # Libraries that a stage imports only once it is under way.
 _LATE_IMPORTS = {
-    "features": ["phonotrace.numerics.warm", "dask.threaded"],
+    "features": ["dask.threaded"],
     "report": ["matplotlib.backends.backend_svg", "pydantic.type_adapter"],
-    **{stage: ["phonotrace.numerics.warm"] for stage in ("align", "echo", "train", "score")},
 }
 
 

@@ -15,7 +15,7 @@ from phonotrace.numerics.lanes import LANES, Lanes
 
 POWER, GAUSSIAN = 0, 1
 FAR = np.float32(1e37)
-_TILE = 60
+_TILE = 120
 # Below this share of a probe's squared norm, |x|² − 2x·t + |t|² has lost too many digits.
 _CANCELLATION = 0.01
 _NEGLIGIBLE = 1e-26
@@ -106,26 +106,50 @@ def _closeness(squared: Lanes, reach: Lanes, law: int) -> Lanes:
 
 
 @inline
-def _activation(
-    closeness: Lanes, best: Lanes, inverse: Lanes, law: int, sharpness: float, least: float
-) -> Lanes:
-    """Activation as a share of that at closeness `best`, whose reciprocal is `inverse`."""
+def _activations(
+    a: Lanes,
+    b: Lanes,
+    c: Lanes,
+    best: Lanes,
+    inverse: Lanes,
+    law: int,
+    sharpness: float,
+    least: float,
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Three closenesses' activations, as shares of that at `best`, whose reciprocal is `inverse`.
+
+    Taking three at a time spreads the cost of the loop over the exponent's bits.
+    """
     if law == GAUSSIAN:
-        return v.exp((closeness - best) * sharpness)
-    ratio = v.maximum(closeness * inverse, least)
+        return (
+            v.exp((a - best) * sharpness),
+            v.exp((b - best) * sharpness),
+            v.exp((c - best) * sharpness),
+        )
+    a, b, c = (
+        v.maximum(a * inverse, least),
+        v.maximum(b * inverse, least),
+        v.maximum(c * inverse, least),
+    )
     whole = int(sharpness)
     if whole != sharpness:
-        return v.exp(v.log(ratio) * sharpness)
+        return v.exp(v.log(a) * sharpness), v.exp(v.log(b) * sharpness), v.exp(v.log(c) * sharpness)
     while not whole & 1:
-        ratio = ratio * ratio
-        whole >>= 1
-    result = ratio
+        a, b, c, whole = a * a, b * b, c * c, whole >> 1
+    x, y, z = a, b, c
     while whole > 1:
-        ratio = ratio * ratio
-        whole >>= 1
+        a, b, c, whole = a * a, b * b, c * c, whole >> 1
         if whole & 1:
-            result = result * ratio
-    return result
+            x, y, z = x * a, y * b, z * c
+    return x, y, z
+
+
+@inline
+def _closeness_at(tile: np.ndarray, row: int, reach: Lanes, law: int, convert: bool) -> Lanes:
+    """With `convert`, the tile's row still holds squared distances, and is replaced."""
+    if convert:
+        v.store(tile, row * LANES, _closeness(v.load(tile, row * LANES), reach, law))
+    return v.load(tile, row * LANES)
 
 
 @inline
@@ -171,27 +195,41 @@ def class_sums(
     nearest = np.full((classes, blocks, LANES), FAR, np.float32)
     sums = np.zeros((len(sharpnesses), classes, blocks, LANES), np.float32)
     leasts = np.maximum(_NEGLIGIBLE ** (1 / sharpnesses), 1e-37)
-    tile = _aligned_tile()
+    tile, weights = _aligned_tile(), np.empty(_TILE, np.float32)
     for label in range(classes):
         for start in range(class_starts[label], class_starts[label + 1], _TILE):
             rows = by_class[start : min(start + _TILE, class_starts[label + 1])]
+            for i in range(_TILE):
+                weights[i] = traces.weights[rows[i]] if i < len(rows) else 0
             for block in range(blocks):
                 at = (label * blocks + block) * LANES
                 limit, before = v.load(reach, block * LANES), v.load(nearest, at)
                 after = v.minimum(_distances(traces, rows, probes, block, tile), before)
                 v.store(nearest, at, after)
+                for spare in range(len(rows), len(rows) + -len(rows) % 3):
+                    v.store(tile, spare * LANES, after)
                 best, former = _closeness(after, limit, law), _closeness(before, limit, law)
                 inverse = 1.0 / v.maximum(best, 1e-30)
-                for i in range(len(rows)):
-                    v.store(tile, i * LANES, _closeness(v.load(tile, i * LANES), limit, law))
                 for s in range(len(sharpnesses)):
                     sharpness, least = sharpnesses[s], leasts[s]
                     total = v.fill(0.0)
-                    for i in range(len(rows)):
-                        closeness = v.load(tile, i * LANES)
-                        active = _activation(closeness, best, inverse, law, sharpness, least)
-                        total = v.fma(active, traces.weights[np.uintp(rows[i])], total)
-                    faded = _activation(former, best, inverse, law, sharpness, least)
+                    for i in range(0, len(rows), 3):
+                        a, b, c = _activations(
+                            _closeness_at(tile, i, limit, law, s == 0),
+                            _closeness_at(tile, i + 1, limit, law, s == 0),
+                            _closeness_at(tile, i + 2, limit, law, s == 0),
+                            best,
+                            inverse,
+                            law,
+                            sharpness,
+                            least,
+                        )
+                        total = v.fma(
+                            c, weights[i + 2], v.fma(b, weights[i + 1], v.fma(a, weights[i], total))
+                        )
+                    faded, _, _ = _activations(
+                        former, former, former, best, inverse, law, sharpness, least
+                    )
                     faded = v.where_equal(before, after, 1.0, faded)
                     slot = s * nearest.size + at
                     v.store(sums, slot, v.fma(v.load(sums, slot), faded, total))
