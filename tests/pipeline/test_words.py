@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
+from threading import Timer
 
 import numpy as np
 import pytest
@@ -240,24 +242,22 @@ def test_the_report_works_offline_and_text_stays_text(work, here):
     page = write(
         here / "report.html", (work / "results/all/report.html").read_text("utf-8") + probe
     )
-    flags = (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking "
-        "disable-component-update disable-sync enable-logging=stderr window-size=500,900 "
-        "virtual-time-budget=4000 dump-dom"
-    )
+    flags = """headless disable-gpu disable-quic no-first-run disable-background-networking
+        disable-component-update disable-sync enable-logging=stderr window-size=500,900"""
     flags += " no-sandbox" * (os.getuid() == 0)
-    done = subprocess.run(
-        [
-            "chromium",
-            *(f"--{flag}" for flag in flags.split()),
-            f"--user-data-dir={here}/profile",
-            page.as_uri(),
-        ],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    (line,) = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+    arguments = [
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={here}/profile",
+        page.as_uri(),
+    ]
+    with subprocess.Popen(
+        ["chromium", *arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as browser:
+        (limit := Timer(120, os.killpg, [browser.pid, signal.SIGKILL])).start()
+        # Any error on the page would reach the console before the probe's line.
+        line = next(line for line in browser.stderr if ":CONSOLE" in line)
+        limit.cancel()
+        os.killpg(browser.pid, signal.SIGKILL)
     found = json.loads(line.partition("FOUND ")[2].partition('", source')[0])
     assert found.pop("images") > 4
     assert found == {
