@@ -11,7 +11,7 @@ _TO_48 = {
 _TO_39 = {"ao": "aa", "ax": "ah", "ix": "ih", "el": "l", "en": "n", "zh": "sh", "cl": "sil",
           "vcl": "sil", "epi": "sil"}  # fmt: skip
 
-SILENCE = "silence"
+SILENCE, OTHER = "silence", "other"
 _MOCHA_VOWELS = "@ @@ a ai e ei eir i i@ ii o oi oo ou u uu"
 CLASSES = {
     name: tuple(phones.split())

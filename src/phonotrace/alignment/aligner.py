@@ -13,7 +13,7 @@ from phonotrace.alignment import boundaries, trained
 from phonotrace.alignment.boundaries import BoundaryModel, Timed
 from phonotrace.alignment.english import EnglishModel
 from phonotrace.alignment.lexicon import PAUSE, Lexicon
-from phonotrace.alignment.paths import AcousticModel, Path, attempt
+from phonotrace.alignment.paths import AcousticModel, Path, best_paths
 from phonotrace.alignment.result import WRONG_TRANSCRIPT, Alignment, least_fit
 from phonotrace.alignment.trained import Mapper, PhoneModel
 from phonotrace.alignment.words import Word, choose_language, words_of
@@ -61,7 +61,7 @@ class Aligner:
         """Train on as many of the utterances as the method can use. Their times are not read."""
         self.lexicon = choose_language(self.lexicon, [each.transcript for each in utterances])
         rate = min(16_000, *(each.rate for each in utterances))
-        self.method = self._method_for(rate, sum(map(_seconds, utterances)))
+        self.method = self._method_for(rate, sum(each.seconds for each in utterances))
         if self.method == "pretrained":
             return self
         batches = _sampled(utterances, _TRAINING_SECONDS[self.method])
@@ -149,17 +149,12 @@ class Aligner:
         model, words = self._model, list(map(self._words, batch))
         frames, lengths = listening.frames_of(model.front_end, batch, root)
         frames = model.prepare(frames, lengths)
-        paths = [
-            attempt(model, *each) for each in zip(words, ragged.split(frames, lengths), strict=True)
-        ]
+        paths = best_paths(model, words, frames, lengths)
         if (
             self.phone_model
             and (moved := self.phone_model.adapted(frames, lengths, paths)) is not None
         ):
-            paths = [
-                attempt(model, *each)
-                for each in zip(words, ragged.split(moved, lengths), strict=True)
-            ]
+            paths = best_paths(model, words, moved, lengths)
         return paths
 
     def _trusted(self, batches: list[list[Utterance]], found: list[Paths]) -> list[Paths]:
@@ -239,7 +234,7 @@ def speaker_batches(utterances: Sequence[Utterance]) -> list[list[int]]:
         speakers.setdefault(each.speaker, []).append(index)
     batches = []
     for own in speakers.values():
-        runs = min(int(sum(_seconds(utterances[i]) for i in own) // _BATCH_SECONDS) + 1, len(own))
+        runs = min(int(sum(utterances[i].seconds for i in own) // _BATCH_SECONDS) + 1, len(own))
         batches += [run.tolist() for run in np.array_split(own, runs)]
     return batches
 
@@ -253,13 +248,13 @@ def _sampled(utterances: Sequence[Utterance], seconds: float) -> list[list[Utter
 
 def _count_within(batches: list[list[Utterance]], seconds: float) -> int:
     return (
-        int(np.searchsorted(np.cumsum([sum(map(_seconds, batch)) for batch in batches]), seconds))
+        int(
+            np.searchsorted(
+                np.cumsum([sum(each.seconds for each in batch) for batch in batches]), seconds
+            )
+        )
         + 1
     )
-
-
-def _seconds(utterance: Utterance) -> float:
-    return utterance.span[1] - utterance.span[0]
 
 
 def _origin(utterance: Utterance, hop: float) -> float:

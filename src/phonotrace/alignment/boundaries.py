@@ -90,10 +90,7 @@ class BoundaryModel:
                     for own, (_, states) in zip(numbers, placed, strict=True)
                 ]
             )
-            means = (
-                ragged.class_sums(frames, labels, count)
-                / np.maximum(np.bincount(labels, minlength=count), 1)[:, None]
-            )
+            means = ragged.class_means(frames, labels, count)
             spread = np.sqrt(np.mean((frames - means[labels]) ** 2, axis=0) + 1e-3)
             model = cls(
                 front_end, view, phones, means.reshape(len(phones), _STATES, -1), emphasis / spread

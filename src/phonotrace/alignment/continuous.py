@@ -26,7 +26,6 @@ from phonotrace.phones import SILENCE, class_of
 
 _WEIGHTS, _PENALTIES = (0.8, 1.2, 1.8, 2.7, 4.0), (-2.0, 0.0, 2.0, 4.0, 7.0)
 _TUNING_GROUPS, _TUNING_FRAMES = 6, 30_000
-_ADAPTING_PASSES = 1
 Pronounced = tuple[str, tuple[str, ...]]
 
 
@@ -78,8 +77,8 @@ def scores_of(
 ) -> list[np.ndarray]:
     """Each sequence's unit scores, after any adaptation to a first decoding."""
     guess = None
-    for _ in range(_ADAPTING_PASSES if model.adapts(speakers) else 0):
-        scores = model.unit_scores(frames, lengths, speakers=speakers, guess=guess)
+    if model.adapts(speakers):
+        scores = model.unit_scores(frames, lengths, speakers=speakers)
         guess = np.concatenate([decoder.decode(each)[1] for each in ragged.split(scores, lengths)])
     return ragged.split(model.unit_scores(frames, lengths, speakers=speakers, guess=guess), lengths)
 

@@ -5,9 +5,7 @@ import numpy as np
 from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE
 from phonotrace.corpora.utterance import Span, Utterance
 from phonotrace.errors import InputError
-from phonotrace.phones import CLASSES, class_of
-
-OTHER = "other"
+from phonotrace.phones import CLASSES, OTHER, class_of
 
 
 def span_at(spans: list[Span], times: np.ndarray) -> np.ndarray:

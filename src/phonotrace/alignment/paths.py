@@ -43,12 +43,20 @@ class Path:
     fits: np.ndarray  # each frame's log likelihood, less the best that any phone gives it
 
 
-def attempt(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -> Path | InputError:
-    """The best path, or why there is none."""
-    try:
-        return best_path(model, words, frames)
-    except InputError as error:
-        return error
+def best_paths(
+    model: AcousticModel,
+    transcripts: Sequence[Sequence[Word]],
+    frames: np.ndarray,
+    lengths: np.ndarray,
+) -> list[Path | InputError]:
+    """For each of the stacked utterances, the best path or why there is none."""
+    paths: list[Path | InputError] = []
+    for words, own in zip(transcripts, ragged.split(frames, lengths), strict=True):
+        try:
+            paths.append(best_path(model, words, own))
+        except InputError as error:
+            paths.append(error)
+    return paths
 
 
 def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -> Path:

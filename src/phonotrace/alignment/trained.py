@@ -9,7 +9,7 @@ import numpy as np
 from phonotrace.alignment.context import ContextUnits, in_context, stay_chances
 from phonotrace.alignment.lexicon import PAUSE
 from phonotrace.alignment.network import PAUSED, STATES, Phone, place_of
-from phonotrace.alignment.paths import Path, attempt
+from phonotrace.alignment.paths import Path, best_paths
 from phonotrace.alignment.words import Word
 from phonotrace.errors import InputError
 from phonotrace.features.frontend import FrontEnd
@@ -90,10 +90,7 @@ def train(front_end: FrontEnd, speakers: list[Speech], spread: Mapper = map) -> 
 
         def realign(speech: Speech, model: PhoneModel = model) -> list[Path | InputError]:
             frames = model.prepare(speech.frames, speech.lengths)
-            return [
-                attempt(model, *each)
-                for each in zip(speech.words, ragged.split(frames, speech.lengths), strict=True)
-            ]
+            return best_paths(model, speech.words, frames, speech.lengths)
 
         for each, paths in zip(speakers, spread(realign, speakers), strict=True):
             each.paths = paths

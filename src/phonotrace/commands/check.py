@@ -102,7 +102,7 @@ def _description(listing: Listing) -> Iterator[str]:
     )
     if labels := [each.label for each in usable if each.label]:
         yield f"  {len(set(labels))} labels: {_counts(labels)}"
-    if seconds := sorted(each.span[1] - each.span[0] for each in usable if each.path):
+    if seconds := sorted(each.seconds for each in usable if each.path):
         yield (
             f"  {sum(seconds) / 60:.1f} minutes; shortest {seconds[0]:.2f} s, median "
             f"{seconds[len(seconds) // 2]:.2f} s, longest {seconds[-1]:.2f} s"
@@ -116,8 +116,7 @@ def _description(listing: Listing) -> Iterator[str]:
 
 def _split(usable: list[Utterance], experiment: ExperimentSettings) -> Iterator[str]:
     settings = splits.resolved(experiment.split, usable)
-    for each, fold in zip(usable, splits.assign(usable, settings, experiment.seed), strict=True):
-        each.held_out_in = fold
+    splits.mark(usable, settings, experiment.seed)
     folds = splits.make_folds(usable, settings, experiment.seed)
     notes = splits.notes_on(usable, folds, splits.remove_leaks(usable, folds))
     yield (

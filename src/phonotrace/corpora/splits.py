@@ -71,6 +71,12 @@ def assign(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) 
     return [fold_of[value] for value in values]
 
 
+def mark(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) -> None:
+    """Give each utterance its `held_out_in`."""
+    for each, fold in zip(utterances, assign(utterances, settings, seed), strict=True):
+        each.held_out_in = fold
+
+
 def make_folds(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) -> list[Fold]:
     """Folds of indices into `utterances`, each of which already has its `held_out_in`."""
     train = settings.train or TrainSettings()

@@ -56,6 +56,10 @@ class Utterance:
         return self.start or 0.0, self.duration if self.end is None else self.end
 
     @property
+    def seconds(self) -> float:
+        return self.span[1] - self.span[0]
+
+    @property
     def transcript(self) -> str:
         return self.text or self.label
 

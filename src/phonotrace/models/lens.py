@@ -69,7 +69,6 @@ class Lens:
         """The lens for `count` labels, of which its own are now `numbers`."""
         if self.adapter is None:
             return self
-        sizes = np.maximum(np.bincount(labels, minlength=count), 1)[:, None]
-        means = ragged.class_sums(vectors, labels, count) / sizes @ self.adapter.white
+        means = ragged.class_means(vectors, labels, count) @ self.adapter.white
         means[numbers] = self.adapter.means
         return Lens(self.projection, replace(self.adapter, means=means))

@@ -86,7 +86,7 @@ class Adapter:
     @classmethod
     def fit(cls, vectors: np.ndarray, labels: np.ndarray, count: int) -> "Adapter":
         counts = np.bincount(labels, minlength=count)[:, None]
-        means = ragged.class_sums(vectors, labels, count) / np.maximum(counts, 1)
+        means = ragged.class_means(vectors, labels, count)
         residuals = vectors - means.astype(np.float32)[labels]
         white = whitening((residuals.T @ residuals + np.eye(vectors.shape[1])) / (len(vectors) + 1))
         means, shares = means @ white, counts / len(vectors)

@@ -30,12 +30,6 @@ class ClassChain:
         starts, ends = ragged.runs(classes * len(lengths) + np.arange(len(lengths)).repeat(lengths))
         return classes * PARTS + (ragged.progress(ends - starts) * PARTS).astype(int)
 
-    @classmethod
-    def fit(cls, units: np.ndarray, lengths: np.ndarray, count: int) -> "ClassChain":
-        follows = np.flatnonzero(ragged.positions(lengths))
-        counts = np.bincount(units[follows - 1] * count + units[follows], minlength=count**2)
-        return cls(counts.reshape(count, count))
-
     def log_posteriors(self, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """(frame, class), from log evidence (frame, unit), by the forward-backward pass."""
         _, shares, _ = trellis.forward_backward(
@@ -89,7 +83,7 @@ class UnitModel(Estimator):
 
     def _learn_classes(self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray) -> None:
         units, count = ClassChain.units_of(classes, lengths), len(self.classes_) * PARTS
-        self.chain_ = ClassChain.fit(units, lengths, count)
+        self.chain_ = ClassChain(ragged.follow_counts(units, lengths, count))
         self.unit_classes_ = np.arange(count) // PARTS
         self._learn_units(frames, units, lengths, count, None)
 

@@ -87,3 +87,16 @@ def runs_within(kept: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The lengths of the unbroken runs of kept frames, none of which crosses between sequences."""
     starts, ends = runs(np.where(kept, np.arange(len(lengths)).repeat(lengths), -1))
     return (ends - starts)[kept[starts]]
+
+
+def class_means(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """The mean of the rows that have each label below `count`; 0 where there are none."""
+    sizes = np.maximum(np.bincount(labels, minlength=count), 1)
+    return class_sums(vectors, labels, count) / sizes[:, None]
+
+
+def follow_counts(labels: np.ndarray, lengths: np.ndarray, count: int, lag: int = 1) -> np.ndarray:
+    """How often each label is followed by each, `lag` frames later in the same sequence."""
+    later = np.flatnonzero(positions(lengths) >= lag)
+    pairs = labels[later - lag] * count + labels[later]
+    return np.bincount(pairs, minlength=count**2).reshape(count, count)

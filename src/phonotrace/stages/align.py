@@ -27,12 +27,7 @@ def run(work: Work) -> None:
     usable = [each for each in utterances if each.ok]
     if work.params["split"]:
         settings, seed = work.params["split"]
-        for each, fold in zip(
-            usable,
-            splits.assign(usable, splits.resolved(SplitSettings.parse(settings), usable), seed),
-            strict=True,
-        ):
-            each.held_out_in = fold
+        splits.mark(usable, splits.resolved(SplitSettings.parse(settings), usable), seed)
     wanted = [
         each for each in usable if not work.params["keep"] or lacks_times(each, work.params["keep"])
     ]

@@ -180,10 +180,7 @@ def run(work: Work) -> None:
             for utterance, runs, found in own.timed()
         )
         write_textgrids(
-            work.output
-            / "textgrids"
-            / each.model
-            / each.swept.get("test_on", "").replace("/", "_"),
+            results.textgrid_folder(work, each),
             tiers,
         )
 

@@ -42,10 +42,7 @@ def run(work: Work) -> None:
         sentences = next(own for outcome, own in tested if outcome is best)
         tiers = ({entries[0].plan["units"]: [span for span, _ in each]} for each in sentences)
         write_textgrids(
-            work.output
-            / "textgrids"
-            / best.model
-            / best.swept.get("test_on", "").replace("/", "_"),
+            results.textgrid_folder(work, best),
             zip(best.utterances, tiers, strict=True),
         )
 

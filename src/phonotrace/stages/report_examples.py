@@ -301,7 +301,7 @@ def _add_beliefs(example: Example, model: Any, frames: np.ndarray) -> None:
 
 
 def _seconds(utterance: Utterance) -> float:
-    return min(utterance.span[1] - utterance.span[0], _LONGEST_SECONDS)
+    return min(utterance.seconds, _LONGEST_SECONDS)
 
 
 def _tier(utterance: Utterance, spans: list[Any]) -> list[tuple[float, float, str, float]]:

@@ -135,6 +135,11 @@ def best_of_each_model(outcomes: list[Outcome]) -> Iterable[Outcome]:
     return {(each.model, each.swept.get("test_on")): each for each in worst_first}.values()
 
 
+def textgrid_folder(work: Work, outcome: Outcome) -> Path:
+    corpus: str = outcome.swept.get("test_on", "")
+    return work.output / "textgrids" / outcome.model / corpus.replace("/", "_")
+
+
 def write_utterances(work: Work, utterances: list[Utterance]) -> list[str]:
     """Write utterances.csv, and give any note on it."""
     corpora, doubted = (

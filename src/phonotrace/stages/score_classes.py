@@ -3,9 +3,8 @@
 import numpy as np
 
 from phonotrace import store
-from phonotrace.alignment.frame_labels import OTHER
 from phonotrace.numerics import ragged
-from phonotrace.phones import CLASSES
+from phonotrace.phones import CLASSES, OTHER
 from phonotrace.stages import trained
 from phonotrace.stages.class_labels import classes_of
 from phonotrace.stages.dataset import heard_by

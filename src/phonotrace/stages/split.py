@@ -27,8 +27,7 @@ def run(work: Work) -> None:
         )
     settings = splits.resolved(SplitSettings.parse(work.params["split"]), own)
     if own[0].held_out_in is None:
-        for each, name in zip(own, splits.assign(own, settings, work.params["seed"]), strict=True):
-            each.held_out_in = name
+        splits.mark(own, settings, work.params["seed"])
     folds = splits.make_folds(own, settings, work.params["seed"])
     role_of = [work.params["roles"][each.corpus] for each in usable]
     _add_corpora(

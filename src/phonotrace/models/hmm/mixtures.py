@@ -92,7 +92,7 @@ class Mixtures:
         origin = np.nan_to_num(frames[:: len(frames) // 64 + 1]).mean(axis=0)
         centred = np.nan_to_num(frames - origin, copy=False)
         counts = np.bincount(states, minlength=count)[:, None]
-        means = ragged.class_sums(centred, states, count) / np.maximum(counts, 1)
+        means = ragged.class_means(centred, states, count)
         scatter = ragged.class_sums(centred**2, states, count) - counts * means**2
         pooled = (scatter.sum(axis=0) + centred.var(axis=0) + 1e-12) / len(frames)
         variances = (scatter + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES)

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from phonotrace.models.positions import Layout
-from phonotrace.phones import SILENCE, class_of
+from phonotrace.phones import OTHER, SILENCE, class_of
 
 _STATES = 3
 # A word with no pronunciation is taken to have this many phones of its own.
-_OWN_PHONES, OTHER = 3, "other"
+_OWN_PHONES = 3
 
 
 @dataclass(frozen=True)

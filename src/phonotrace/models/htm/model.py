@@ -103,8 +103,7 @@ class HTM(HTMSettings, UnitModel):
             return self
         units = ClassChain.units_of(np.searchsorted(self.classes_, labels), lengths)
         self.chain_ = ClassChain(
-            self.chain_.transitions
-            + ClassChain.fit(units, lengths, len(self.unit_counts_)).transitions
+            self.chain_.transitions + ragged.follow_counts(units, lengths, len(self.unit_counts_))
         )
         self._learn_top(frames, units, lengths)
         return self

@@ -12,6 +12,7 @@ from phonotrace.models.hmm import trellis
 from phonotrace.models.hmm.graph import from_matrix
 from phonotrace.models.htm import spatial, temporal
 from phonotrace.models.htm.settings import HTMSettings, Level
+from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import softmax
 
 _SHRINKAGE = 0.2
@@ -56,7 +57,7 @@ class Node:
         matrix = temporal.adjacency(winners, lengths, len(points), settings.lags)
         group = temporal.greedy if settings.grouping == "greedy" else temporal.agglomerative
         groups = group(matrix, level.groups)
-        follows = temporal.follow_counts(groups[winners], lengths, groups.max() + 1, 1) + 0.1
+        follows = ragged.follow_counts(groups[winners], lengths, groups.max() + 1) + 0.1
         variance = _WIDTH * max(
             float(distances.mean()),
             threshold**2 / 4,

@@ -7,19 +7,11 @@ from phonotrace.numerics import ragged
 _NEIGHBOURS = 3
 
 
-def follow_counts(labels: np.ndarray, lengths: np.ndarray, count: int, lag: int) -> np.ndarray:
-    """How often each label is followed by each, `lag` frames later in the same sequence."""
-    later = np.flatnonzero(ragged.positions(lengths) >= lag)
-    return np.bincount(labels[later - lag] * count + labels[later], minlength=count**2).reshape(
-        count, count
-    )
-
-
 def adjacency(winners: np.ndarray, lengths: np.ndarray, count: int, lags: int) -> np.ndarray:
     """The symmetric time-adjacency matrix. Nearer lags count for more."""
     counts = np.sum(
         [
-            (lags + 1 - lag) * follow_counts(winners, lengths, count, lag)
+            (lags + 1 - lag) * ragged.follow_counts(winners, lengths, count, lag)
             for lag in range(1, lags + 1)
         ],
         axis=0,
