@@ -1,5 +1,6 @@
 """A finished experiment's tables and arrays."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,46 +9,23 @@ import pandas as pd
 
 from phonotrace import store
 from phonotrace.errors import InputError, suggest
-from phonotrace.sheets import read_csv
+from phonotrace.sheets import header_of, read_csv
 
-# Everything else is text, so that speaker 01 is not speaker 1, and the word NA is not missing.
-_NUMBERS = {
-    "trials",
-    "errors",
-    "error_rate",
-    "confidence",
-    "start",
-    "end",
-    "time",
-    "count",
-    "frames",
-    "intensity",
-    "log_intensity",
-    "word_number",
+# These tables carry the corpus's own columns, which stay text, so that speaker 01 is not speaker 1
+# and the word NA is not missing. Only the columns named here are numbers.
+_NUMBER_COLUMNS = {
+    "utterances": (),
+    "predictions": ("confidence",),
+    "echoes": ("frames", "intensity", "log_intensity"),
+    "echo_frames": ("time", "intensity", "log_intensity"),
+    "words": ("start", "end", "confidence"),
+    "phones": ("start", "end", "confidence", "word_number"),
 }
-_NAMES = {
-    "model",
-    "kind",
-    "params",
-    "other_model",
-    "other_params",
-    "note",
-    "class",
-    "label",
-    "predicted",
-    "column",
-    "value",
-}
-_WITH_CORPUS_COLUMNS = {
-    "predictions",
-    "utterances",
-    "echoes",
-    "echo_frames",
-    "words",
-    "phones",
-    "events",
-    "transitions",
-}
+# In the other tables, these are text even where they look like numbers.
+_TEXT_COLUMNS = {
+    "model", "kind", "params", "other_model", "other_params", "note", "utterance", "class",
+    "label", "predicted", "column", "value", "from", "to",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -80,11 +58,27 @@ class Experiment:
         if name not in self.tables:
             raise InputError(f"{self.folder} has no table '{name}'; {suggest(name, self.tables)}")
         table = pd.DataFrame(read_csv(self.folder / f"{name}.csv"))
-        for column in table:
-            measured = column in _NUMBERS or str(column).startswith("echo_")
-            if measured or (name not in _WITH_CORPUS_COLUMNS and column not in _NAMES):
-                table[column] = pd.to_numeric(table[column], errors="coerce")
+        for column in self._number_columns(name, list(table)):
+            # A column such as `chosen_power` lists several values where the folds differ.
+            with suppress(ValueError):
+                table[column] = pd.to_numeric(table[column])
         return table
+
+    def _number_columns(self, name: str, header: list[str]) -> list[str]:
+        if name not in _NUMBER_COLUMNS:
+            return [column for column in header if column not in _TEXT_COLUMNS]
+        numbers = set(_NUMBER_COLUMNS[name])
+        if "path" in header:  # a table of features has no audio, so any times are the user's
+            numbers |= {"start", "end"}
+        if name in ("echoes", "echo_frames"):
+            corpus_columns = header_of(read_csv(self.folder / "utterances.csv"))
+            numbers |= {
+                column
+                for column in header
+                if column.startswith("echo_")
+                and (column not in corpus_columns or f"corpus_{column}" in header)
+            }
+        return [column for column in header if column in numbers]
 
     def arrays(self, name: str = "features") -> Any:
         """One of `stores`, as an `xarray.Dataset`."""

@@ -8,10 +8,11 @@ from typing import Any, TextIO
 
 # A cell that a spreadsheet would run, or that already looks like the escape of one.
 _FORMULA = re.compile(r"'*(?:[=\t\r]|[-+@](?![\d.]+$).)", re.S)
+_NUMBER = re.compile(r"[-+](?:(?:\d+(?:[.,]\d*)*|[.,]\d+)(?:e[-+]?\d+)? ?%?|inf)", re.I)
 
 
 def escape(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def unescape(text: str) -> str:
