@@ -1,6 +1,6 @@
 """Settings are dataclasses: one declaration serves the config, the estimators and the docs."""
 
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args, get_type_hints
 
@@ -47,6 +47,39 @@ class Settings:
     def as_dict(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {key: _plain(value) for key, value in values.items()}
+
+
+def changed(settings: Any) -> dict[str, Any]:
+    """The settings that differ from their defaults."""
+    return {
+        each.name: getattr(settings, each.name)
+        for each in fields(settings)
+        if _plain(getattr(settings, each.name)) != _plain(_default(each))
+    }
+
+
+def _default(declared: Field[Any]) -> Any:
+    return declared.default if declared.default_factory is MISSING else declared.default_factory()
+
+
+def in_brief(value: Any) -> Any:
+    """A setting's value as a config would give it, without the defaults of nested settings."""
+    if isinstance(value, Settings):
+        return {key: in_brief(inner) for key, inner in changed(value).items()}
+    if isinstance(value, tuple):
+        return [in_brief(inner) for inner in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def value_text(value: Any) -> str:
+    """A value from `in_brief` as part of a run's name, such as `audio+articulators`."""
+    if isinstance(value, dict):
+        if "format" in value and "name" in value:  # a corpus that the user has named
+            return str(value["name"])
+        return ",".join(f"{key}:{value_text(value[key])}" for key in sorted(value)) or "default"
+    if isinstance(value, list):
+        return "+".join(map(value_text, value)) or "none"
+    return "none" if value is None else str(value)
 
 
 def _plain(value: Any) -> Any:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from phonotrace import InputError
 from phonotrace.alignment.lexicon import Lexicon
-from phonotrace.corpora.annotations import read_labels, read_mlf
 from phonotrace.corpora.formats import kaldi
+from phonotrace.corpora.labels import read_labels, read_mlf
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.tables import read_table
 from phonotrace.corpora.textgrid import read_textgrid, write_textgrid

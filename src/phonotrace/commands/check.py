@@ -5,89 +5,114 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.alignment.words import choose_language, note_on_unknown
-from phonotrace.corpora import splits
 from phonotrace.corpora.inspection import Inspection
 from phonotrace.corpora.listing import Listing, list_corpus, stop_on_failures
 from phonotrace.corpora.settings import CorpusSettings
+from phonotrace.corpora.spelling import check_labels
 from phonotrace.corpora.utterance import Utterance, lacks_times
 from phonotrace.errors import InputError
 from phonotrace.plan.config import load_config
-from phonotrace.plan.data import lexicon_of, needed_tiers, needs_cutting
+from phonotrace.plan.data import Data, Preparation, lexicon_of, needed_tiers, needs_cutting
 from phonotrace.plan.digests import file_digest
-from phonotrace.plan.schema import ExperimentSettings
+from phonotrace.plan.graph import plan_experiment
+from phonotrace.plan.schema import Run
+from phonotrace.plan.sources import Source, unkeyed_source
 
 _LISTED = 30
 
 
 def check(options: Namespace) -> int:
-    listings: dict[str, Listing] = {}
     failed = False
-    for name, runs in load_config(options.configfile).experiments.items():
+    config = load_config(options.configfile)
+    sources = _Sources(options.thorough)
+    for name, runs in config.experiments.items():
         print(f"== {name}: {len(runs)} runs")
         said: set[str] = set()
-        for experiment in {
-            json.dumps(run.experiment.as_dict()): run.experiment for run in runs
-        }.values():
-            try:
-                for line in _lines(experiment, listings, options.thorough):
-                    if line not in said:
-                        said.add(line)
-                        print(line)
-            except InputError as error:
-                print(f"error: {error}", file=sys.stderr)
-                failed = True
-                break
+        try:
+            for line in _lines(runs, sources, config.running.job_seconds):
+                if line not in said:
+                    said.add(line)
+                    print(line)
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+            failed = True
     print("There are problems to mend." if failed else "Nothing here would stop a run.")
     return int(failed)
 
 
-def _lines(
-    experiment: ExperimentSettings, listings: dict[str, Listing], thorough: bool
-) -> Iterator[str]:
-    for settings in (experiment.corpus, *experiment.train_on, *experiment.test_on):
-        if (key := json.dumps(settings.as_dict())) not in listings:
-            listings[key], notes = _inspected(settings, thorough)
-            yield from _description(listings[key])
-            yield from (f"  note: {note}" for note in notes)
-        listing = listings[key]
+class _Sources:
+    """Inspects and describes each corpus once, and writes nothing."""
+
+    def __init__(self, thorough: bool) -> None:
+        self._thorough = thorough
+        self._read: dict[str, Source] = {}
+
+    def __call__(self, settings: CorpusSettings) -> Source:
+        if (key := json.dumps(settings.as_dict())) not in self._read:
+            listing, notes = _inspected(settings, self._thorough)
+            print(*_description(listing), *map(_note, notes), sep="\n")
+            self._read[key] = unkeyed_source(listing)
+        listing = self._read[key].listing
         stop_on_failures(listing.utterances, listing.name, settings.on_error)
-        usable = [each for each in listing.utterances if each.ok]
-        if experiment.task != "words" or needs_cutting(usable):
+        return self._read[key]
+
+
+def _lines(runs: list[Run], sources: _Sources, job_seconds: float) -> Iterator[str]:
+    preparation = Preparation(sources, job_seconds)
+    for data in {id(data): data for data in map(preparation.of, runs)}.values():
+        yield from map(_note, _unknown_words(data))
+        if data.experiment.task != "align":
+            yield from _split(data)
+    # Planning, as a run does it, finds whatever else the settings and corpora cannot do together.
+    plan_experiment(runs, sources, job_seconds)
+
+
+def _unknown_words(data: Data) -> Iterator[str]:
+    experiment = data.experiment
+    for source in data.sources:
+        if experiment.task != "words" or needs_cutting(source.usable):
             texts = [
                 each.transcript
-                for each in usable
+                for each in source.usable
                 if experiment.task == "align" or lacks_times(each, needed_tiers(experiment))
             ]
             lexicon = choose_language(Lexicon(lexicon_of(experiment)), texts)
-            yield from (
-                f"  note: {note}"
-                for note in note_on_unknown(texts, lexicon, experiment.aligner.unknown)
-            )
-        if settings is experiment.corpus and experiment.task != "align":
-            yield from _split(usable, experiment)
+            yield from note_on_unknown(texts, lexicon, experiment.aligner.unknown)
+
+
+def _note(text: str) -> str:
+    return f"  note: {text}"
 
 
 def _inspected(settings: CorpusSettings, thorough: bool) -> tuple[Listing, list[str]]:
     listing = list_corpus(settings)
     inspection = Inspection(listing.utterances, listing.root)
     inspection.read_headers()
-    inspection.read_tracks(settings.sensors)
+    inspection.read_tracks(settings.sensors, settings.encoding)
     several = [path for path, each in inspection.recordings.items() if each.channels > 1]
     inspection.decode(
         list(inspection.recordings)
         if thorough
         else sorted({*inspection.sample(), *several[:_LISTED]})
     )
-    # Only recordings of the same length can be copies.
-    lengths = Counter(each.samples for each in inspection.recordings.values())
-    for path, recording in inspection.recordings.items():
-        digest = file_digest(path) if lengths[recording.samples] > 1 else path
-        for each in inspection.by_path[path]:
-            each.digest = digest
     return listing, inspection.notes()
+
+
+def _mark_copies(data: Data) -> None:
+    """Give the utterances digests. Only recordings of the same length need reading for that."""
+    recordings: dict[float, dict[Path, list[Utterance]]] = {}
+    for each in filter(lambda each: each.path, data.utterances):
+        path = data.sources[each.corpus].listing.root / each.path
+        recordings.setdefault(each.duration, {}).setdefault(path, []).append(each)
+    for alike in recordings.values():
+        for path, utterances in alike.items():
+            digest = file_digest(path) if len(alike) > 1 else str(path)
+            for each in utterances:
+                each.digest = digest
 
 
 def _description(listing: Listing) -> Iterator[str]:
@@ -114,16 +139,17 @@ def _description(listing: Listing) -> Iterator[str]:
         ][:_LISTED]
 
 
-def _split(usable: list[Utterance], experiment: ExperimentSettings) -> Iterator[str]:
-    settings = splits.resolved(experiment.split, usable)
-    splits.mark(usable, settings, experiment.seed)
-    folds = splits.make_folds(usable, settings, experiment.seed)
-    notes = splits.notes_on(usable, folds, splits.remove_leaks(usable, folds))
+def _split(data: Data) -> Iterator[str]:
+    _mark_copies(data)
+    division = data.divided()
+    folds = division.folds
     yield (
         f"  {len(folds)} folds, which test {sum(len(fold.test) for fold in folds)} utterances; "
         f"the first trains on {len(folds[0].train)}"
     )
-    yield from (f"  note: {note}" for note in notes)
+    yield from map(_note, division.notes)
+    if data.experiment.task == "words":
+        yield from map(_note, check_labels(data.utterances, data.experiment.distinct))
 
 
 def _counts(values: Iterable[str]) -> str:

@@ -10,13 +10,24 @@ from typing import Any
 
 import yaml
 
+from phonotrace.corpora.codes import (
+    IDENTIFIER_WORDS,
+    find_codes,
+    follows,
+    header_words,
+    token_values,
+)
 from phonotrace.corpora.files import AUDIO, walk
 from phonotrace.corpora.formats.manifest import PATH_HEADERS
+from phonotrace.corpora.formats.table import FRAME_ORDER
 from phonotrace.corpora.listing import list_corpus
 from phonotrace.corpora.settings import CorpusSettings
-from phonotrace.corpora.tables import read_table
+from phonotrace.corpora.tables import header_key, is_numeric, read_table
 from phonotrace.corpora.textgrid import read_textgrid
+from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
+from phonotrace.plan.names import as_file_name
+from phonotrace.text import ENCODING_MEND
 
 _SAMPLED_FILES = 20_000
 _TABLES = (".csv", ".tsv", ".xlsx")
@@ -35,6 +46,13 @@ _SIGNS = {
 }
 _LABELS = ("label", "word", "vowel", "class", "item", "stimulus", "target")
 _SPEAKERS = ("speaker", "talker", "subject", "participant")
+# Headers made only of these words describe the design or the place in a recording, not the sound.
+_BOOKKEEPING = {
+    "fold", "rep", "repetition", "take", "session", "block", "list", "order", "position", "group",
+    "condition", "start", "end", "onset", "offset", "begin", "tmin", "tmax", "time", "frame",
+    "channel", "year", "date", "file", "utterance", "word", "sentence", *_LABELS, *_SPEAKERS,
+    *IDENTIFIER_WORDS,
+}  # fmt: skip
 
 
 def init(options: Namespace) -> None:
@@ -45,13 +63,14 @@ def init(options: Namespace) -> None:
     for corpus in _candidates(source):
         try:
             corpus["path"] = os.path.relpath(corpus["path"])
-            usable = [
-                each for each in list_corpus(CorpusSettings.parse(corpus)).utterances if each.ok
-            ]
+            utterances = list_corpus(CorpusSettings.parse(corpus)).utterances
         except InputError as error:
+            utterances = [Utterance("").fail(str(error))]
             problems.append(str(error))
-            continue
-        if usable:
+        # Text that cannot be read yet must not make the corpus pass for another format.
+        if reason := next((each.reason for each in utterances if ENCODING_MEND in each.reason), ""):
+            raise InputError(reason)
+        if usable := [each for each in utterances if each.ok]:
             break
     else:
         raise InputError(
@@ -68,6 +87,7 @@ def init(options: Namespace) -> None:
         )
     experiment: dict[str, Any] = {"task": "align", "corpus": corpus}
     if corpus["format"] == "table":
+        corpus["columns"] = _features(usable, corpus["columns"], source)
         experiment |= {
             "task": "words",
             "features": {"normalize": "global"},
@@ -88,7 +108,7 @@ def init(options: Namespace) -> None:
             "features": {"normalize": "speaker"},
             "models": {"htm": {"kind": "htm"}},
         }
-    name = re.sub(r"\W+", "_", source.resolve().stem).strip("_")[:60] or "corpus"
+    name = as_file_name(source.resolve().stem)[:60] or "corpus"
     output.write_text(
         yaml.safe_dump(
             {"experiments": {name: experiment}},
@@ -103,6 +123,25 @@ def init(options: Namespace) -> None:
         f"Wrote {output}: `task: {experiment['task']}` on {len(usable)} utterances in the "
         f"`{corpus['format']}` format.\nNext: phonotrace check{config} && phonotrace run{config}"
     )
+
+
+def _features(tokens: list[Utterance], numeric: list[str], source: Path) -> list[str]:
+    """The numeric columns that seem to measure the sound. It says why it leaves out the others."""
+    left_out = find_codes(tokens, numeric)
+    for place, name in enumerate(numeric):
+        words = header_words(name)
+        values = token_values(tokens, place, len(numeric))
+        if (words and words <= _BOOKKEEPING) or FRAME_ORDER.fullmatch(header_key(name)):
+            left_out.setdefault(name, "is not named like a measurement")
+        elif values is not None and len(set(values.values())) < 2:
+            left_out.setdefault(name, "never varies")
+        elif values and follows(list(values.values()), [tokens[i].speaker for i in values]):
+            left_out.setdefault(name, "has one value for each speaker")
+    for name, reason in left_out.items():
+        print(f"The column '{name}' is not used as a feature: it {reason}.")
+    if not (features := [name for name in numeric if name not in left_out]):
+        raise InputError(f"{source}: no column holds measurements; add some, such as F1 and F2")
+    return features
 
 
 def _candidates(source: Path) -> Iterator[dict[str, Any]]:
@@ -147,7 +186,8 @@ def _tables(path: Path) -> Iterator[dict[str, Any]]:
                 key
                 for key in table.names
                 if key not in (label, speaker)
-                and all(re.fullmatch(r"[-+\d.,eE]*|NA", row.cells[key]) for row in table.rows)
+                and key not in ("utterance", "split")
+                and is_numeric(row.cells[key] for row in table.rows)
             ]
             yield (
                 {"format": "table", "path": path}

@@ -1,98 +1,21 @@
-"""Timed labels: TIMIT, HTK and HTS, MOCHA, Festival, MLF and TextGrid tiers."""
+"""Giving utterances the timed words and phones of label files and TextGrids."""
 
-import re
+from collections import Counter
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from phonotrace.corpora.files import Tree, without_suffix
+from phonotrace.corpora.labels import Tiers, is_pause, read_labels, read_mlf
 from phonotrace.corpora.textgrid import read_textgrid
-from phonotrace.corpora.utterance import Span, Utterance
+from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
-from phonotrace.text import read_lines
-
-HTK_RATE = 1e7
-PAUSES = {"sil", "sp", "pau", "h#", "epi", "<sil>", "<eps>"}
-Lines = list[tuple[int, str]]
-Tiers = dict[str, list[Span]]
+from phonotrace.phones import class_of
 
 
-def read_labels(path: Path, rate: float | None = None) -> Tiers:
-    """A label file's `phones` and any `words`. `rate` is its time units a second.
-
-    Unset, times with decimals are seconds, and whole ones HTK's 100 ns.
-    """
-    lines = read_lines(path)
-    texts = [text for _, text in lines]
-    if "#" not in texts:
-        decimals = any("." in cell for text in texts for cell in text.split()[:2])
-        return _start_end(path, lines, rate or (1 if decimals else HTK_RATE))
-    spans, reached = [], 0.0
-    for number, text in lines[texts.index("#") + 1 :]:
-        cells = text.partition(" ;")[0].split()
-        if len(cells) < 3:
-            raise InputError(f"{path}, line {number}: expected `end colour label`")
-        spans.append(_span(path, number, str(reached), cells[0], " ".join(cells[2:]), 1))
-        reached = spans[-1].end
-    return {"phones": [span for span in spans if span.end > span.start], "words": []}
-
-
-def _start_end(path: Path, lines: Lines, rate: float) -> Tiers:
-    phones: list[Span] = []
-    words: list[Span] = []
-    for number, text in lines:
-        cells = text.split()
-        if len(cells) < 3:
-            raise InputError(f"{path}, line {number}: expected `start end label`")
-        in_context = re.match(r"[^-]+-([^+]+)\+", cells[2])
-        span = _span(
-            path, number, cells[0], cells[1], in_context[1] if in_context else cells[2], rate
-        )
-        if phones and span.start < phones[-1].start:
-            raise InputError(f"{path}, line {number}: the times run backwards")
-        if len(cells) > 3 and not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", cells[-1]):
-            words.append(span._replace(label=cells[-1]))
-        elif words and span.label not in PAUSES:
-            words[-1] = words[-1]._replace(end=span.end)
-        if phones and re.search(r"\[([3-9]|\d\d)\]$", cells[2]):  # a later state of the same phone
-            phones[-1] = phones[-1]._replace(end=span.end)
-        elif span.end > span.start:
-            phones.append(span)
-    return {"phones": phones, "words": [word for word in words if word.end > word.start]}
-
-
-def _span(path: Path, number: int, start: str, end: str, label: str, rate: float) -> Span:
-    try:
-        span = Span(float(start) / rate, float(end) / rate, label)
-        if 0 <= span.start <= span.end < 1e9:
-            return span
-    except ValueError:
-        pass
-    raise InputError(f"{path}, line {number}: '{start}' to '{end}' is not a span of time")
-
-
-def read_mlf(path: Path) -> dict[str, Tiers]:
-    """An HTK master label file's entries, by name without wildcard or suffix."""
-    lines = read_lines(path)
-    if not lines or lines[0][1] != "#!MLF!#":
-        raise InputError(f"{path}: an MLF starts with #!MLF!#")
-    entries: dict[str, Tiers] = {}
-    name: str | None = None
-    body: Lines = []
-    for number, text in lines[1:]:
-        if name is None:
-            if not re.fullmatch(r'"[^"]+"', text):
-                raise InputError(f"{path}, line {number}: expected a quoted file name")
-            name = without_suffix(text[1:-1].removeprefix("*").lstrip("/"))[0]
-        elif text == ".":
-            entries[name], name, body = _start_end(path, body, HTK_RATE), None, []
-        else:
-            body.append((number, text))
-    if name is not None:
-        raise InputError(f"{path}: the entry for '{name}' does not end with a full stop")
-    return entries
-
-
-def read_tiers(path: Path) -> Tiers:
-    return read_textgrid(path) if path.suffix.lower() == ".textgrid" else read_labels(path)
+def read_tiers(path: Path, encoding: str | None = None) -> Tiers:
+    if path.suffix.lower() == ".textgrid":
+        return read_textgrid(path, encoding)
+    return read_labels(path, encoding=encoding)
 
 
 def attach(utterance: Utterance, tiers: Tiers, timing: str = "reference") -> None:
@@ -102,36 +25,113 @@ def attach(utterance: Utterance, tiers: Tiers, timing: str = "reference") -> Non
     for unit in ("word", "phone"):
         spans = by_name.get(f"{utterance.speaker.casefold()} - {unit}", by_name.get(unit, []))
         setattr(utterance, f"{unit}s", [s for s in spans if start <= (s.start + s.end) / 2 < end])
-    utterance.words = [word for word in utterance.words if word.label.lower() not in PAUSES]
+    utterance.words = [word for word in utterance.words if not is_pause(word.label)]
     utterance.timing = timing if utterance.words or utterance.phones else ""
     if not utterance.text and (timing == "corrected" or not utterance.label):
         utterance.text = " ".join(word.label for word in utterance.words)
 
 
-def attach_from(source: Path, utterances: list[Utterance], timing: str) -> None:
+def attach_from(
+    source: Path, utterances: list[Utterance], timing: str, encoding: str | None = None
+) -> None:
     """Attach times from an MLF or a folder, matched by path, or by name where that is unique."""
+    recordings = {each.path for each in utterances if each.path}
     if source.is_dir():
         tree = Tree(source)
-        found = {stem: tree.find(stem, (".textgrid", ".lab")) for stem in tree.stems}
-        paths, loaded = {stem: source / path for stem, path in found.items() if path}, {}
+        files = {stem: tree.find(stem, (".textgrid", ".lab")) for stem in tree.stems}
+        paths = {stem: source / path for stem, path in files.items() if path}
+        loaded = {}
+        entry_of = _match_files(recordings, set(paths))
     else:
-        loaded = read_mlf(source)
+        loaded = read_mlf(source, encoding)
         paths = dict.fromkeys(loaded, source)
-    stems: dict[str, set[str]] = {}
-    for each in utterances:
-        stems.setdefault(Path(each.path).stem, set()).add(each.path)
-    matched = False
-    for each in filter(lambda each: each.ok, utterances):
-        name = Path(each.path).stem
-        keys = [output_stem(each.path), *([name] if len(stems[name]) == 1 else [])]
-        if key := next((key for key in keys if key in paths), None):
-            matched = True
-            with each.recording_failure():
-                if key not in loaded:
-                    loaded[key] = read_tiers(paths[key])
-                attach(each, loaded[key], timing)
+        entry_of = _match_entries(recordings, list(loaded), source)
+    matched = [each for each in utterances if each.ok and each.path in entry_of]
     if not matched and (paths or timing == "reference"):
         raise InputError(f"{source}: nothing here is named like one of the corpus's recordings")
+    for each in matched:
+        entry = entry_of[each.path]
+        with each.recording_failure():
+            if entry not in loaded:
+                loaded[entry] = read_tiers(paths[entry], encoding)
+            attach(each, loaded[entry], timing)
+    _recognise_words(
+        [each for each in matched if paths[entry_of[each.path]].suffix.lower() != ".textgrid"]
+    )
+
+
+def _match_files(recordings: set[str], stems: set[str]) -> dict[str, str]:
+    """Each recording's file, in a folder that mirrors the corpus or holds unique names."""
+    namesakes = Counter(Path(path).stem for path in recordings)
+    found = {}
+    for path in recordings:
+        name = Path(path).stem
+        if output_stem(path) in stems:
+            found[path] = output_stem(path)
+        elif name in stems and namesakes[name] == 1:
+            found[path] = name
+    return found
+
+
+def _match_entries(recordings: set[str], entries: list[str], source: Path) -> dict[str, str]:
+    """Each recording's MLF entry.
+
+    Entries are often named for feature files in another folder, so the two paths need only end
+    alike. Failing that, an entry may be a pattern, with HTK's `*` and `?`.
+    """
+    recording_endings = {path: _endings(output_stem(path)) for path in sorted(recordings)}
+    claimants: dict[str, set[str]] = {}
+    for endings in recording_endings.values():
+        for ending in endings:
+            claimants.setdefault(ending, set()).add(endings[0])
+    folders = {Path(path).parent.name.casefold() for path in recordings} - {""}
+    offers: dict[str, list[str]] = {}
+    for entry in entries:
+        ending = next((ending for ending in _endings(entry) if ending in claimants), "")
+        in_other_folder = "/" not in ending and Path(entry).parent.name.casefold() in folders
+        if ending and not in_other_folder:
+            offers.setdefault(ending, []).append(entry)
+    patterns = [entry for entry in entries if "*" in entry or "?" in entry]
+    found = {}
+    for path, endings in recording_endings.items():
+        if ending := next((ending for ending in endings if ending in offers), ""):
+            # A recording whose whole name this is has the first claim.
+            rivals = [ending] if ending in claimants[ending] else sorted(claimants[ending])
+            if endings[0] not in rivals:
+                continue
+            if len(offers[ending]) > 1 or len(rivals) > 1:
+                raise InputError(
+                    f"{source}: it is not clear which of the entries {offers[ending][:3]} is for "
+                    f"which of the recordings {rivals[:3]}; name the entries with the "
+                    "recordings' folders"
+                )
+            found[path] = offers[ending][0]
+        elif fitting := [p for p in patterns if any(fnmatchcase(e, p.casefold()) for e in endings)]:
+            found[path] = fitting[0]
+    return found
+
+
+def _endings(stem: str) -> list[str]:
+    """Such as `a/b/c`, `b/c` and `c`."""
+    parts = stem.casefold().split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
+def _recognise_words(utterances: list[Utterance]) -> None:
+    """Labels as short as phones are words after all, if they spell out the transcripts."""
+    unworded = [each for each in utterances if each.phones and not each.words]
+    spoken = [[span for span in each.phones if not is_pause(span.label)] for each in unworded]
+    spelt = sum(
+        [span.label.casefold() for span in spans] == each.transcript.casefold().split()
+        for each, spans in zip(unworded, spoken, strict=True)
+    )
+    if 2 * spelt <= len(unworded):
+        return
+    # In a corpus of isolated vowels they are phones as well.
+    also_phones = all(class_of(span.label) for spans in spoken for span in spans)
+    for each, spans in zip(unworded, spoken, strict=True):
+        each.words = spans
+        each.phones = each.phones if also_phones else []
 
 
 def output_stem(path: str) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from phonotrace.corpora import audio
@@ -14,6 +15,7 @@ from phonotrace.errors import InputError
 CLAMPED_SECONDS = 0.05
 _SAMPLED_FILES, _SAMPLED_SECONDS = 500, 3600
 _CLIPPED, _SILENT = 0.001, 1e-4
+_TIMES_THE_MEDIAN, _NAMED = 8, 5
 Mapper = Callable[[Callable[[str], Any], list[str]], Iterable[Any]]
 
 
@@ -50,14 +52,14 @@ class Inspection:
                         f"{count}) under `corpus`, or with --channel"
                     )
 
-    def read_tracks(self, sensors: tuple[str, ...] | None) -> None:
+    def read_tracks(self, sensors: tuple[str, ...] | None, encoding: str | None = None) -> None:
         tracks: dict[str, list[Utterance]] = {}
         for utterances in self.by_path.values():
             for each in filter(lambda each: each.articulators, utterances):
                 tracks.setdefault(each.articulators, []).append(each)
         for path, utterances in tracks.items():
             try:
-                read_track(self.root / path, sensors)
+                read_track(self.root / path, sensors, encoding)
             except InputError as error:
                 for each in utterances:
                     each.fail(str(error))
@@ -85,7 +87,8 @@ class Inspection:
                     f"{len(paths)} of the {len(self.levels)} recordings decoded are {fault}, "
                     f"such as {self.by_path[paths[0]][0].path}."
                 )
-        return notes
+        utterances = [each for sharing in self.by_path.values() for each in sharing]
+        return notes + note_on_long_tokens(utterances)
 
     def _attempt(self, read: Callable[[str], Any], path: str) -> Any:
         try:
@@ -94,6 +97,22 @@ class Inspection:
             for each in self.by_path[path]:
                 each.fail(str(error))
             return None
+
+
+def note_on_long_tokens(utterances: Iterable[Utterance]) -> list[str]:
+    """Name those that are far longer than the rest, as an uncut session or a wrong time is."""
+    usable = [each for each in utterances if each.ok and each.seconds > 0]
+    usual = median_low([each.seconds for each in usable] or [0])
+    long = [each for each in usable if each.seconds > max(_TIMES_THE_MEDIAN * usual, 1)]
+    if not long:
+        return []
+    long.sort(key=lambda each: -each.seconds)
+    named = ", ".join(f"{each.id} ({each.seconds:.1f} s of {each.path})" for each in long[:_NAMED])
+    more = f", and {len(long) - _NAMED} more" if len(long) > _NAMED else ""
+    return [
+        f"Far longer than the median of {usual:.2f} s: {named}{more}. Check that each holds only "
+        "what its label says."
+    ]
 
 
 def _fit(utterance: Utterance, recording: audio.Recording, path: str) -> None:

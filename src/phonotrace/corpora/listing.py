@@ -1,6 +1,7 @@
 """A corpus as one list of utterances, read without opening its audio."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from importlib import import_module
@@ -30,7 +31,7 @@ class Listing:
         return {
             "name": self.name,
             "format": settings.format,
-            "synthetic": settings.synthetic or "simulated" in self.name,
+            "synthetic": settings.synthetic,
             "licensed": settings.format in _LICENSED
             if settings.licensed is None
             else settings.licensed,
@@ -61,6 +62,9 @@ def list_corpus(settings: CorpusSettings) -> Listing:
     if settings.pattern:
         _read_names(utterances, settings.pattern, root)
     _number_repeats(utterances)
+    for each in utterances:
+        # macOS stores the accents in a folder's name apart from their letters.
+        each.label = unicodedata.normalize("NFC", each.label)
     # The labels of sentences are chosen once their words have been cut out.
     apply_selection(
         utterances,
@@ -70,10 +74,13 @@ def list_corpus(settings: CorpusSettings) -> Listing:
     )
     for each in utterances:
         each.channel = each.channel or settings.channel
-        each.speaker = each.speaker or (each.id if each.ok else "")
+        each.anonymous = each.ok and not each.speaker
+        each.speaker = each.id if each.anonymous else each.speaker
     for extra, timing in ((settings.annotations, "reference"), (settings.corrections, "corrected")):
         if extra:
-            annotations.attach_from(locate(extra), utterances, timing)
+            annotations.attach_from(locate(extra), utterances, timing, settings.encoding)
+    for each in filter(lambda each: each.speaker, utterances):
+        each.speaker = settings.speaker_prefix + each.speaker
     return Listing(settings, root, settings.name or source.resolve().stem, utterances)
 
 

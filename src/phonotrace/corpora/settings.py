@@ -5,9 +5,19 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
-from phonotrace.settings import Count, NotNegative, Positive, Settings, required, setting
+from phonotrace.settings import Count, NotNegative, Positive, Settings, changed, required, setting
 
 Selection = dict[str, tuple[str, ...]]
+SENSOR_KEYS = ("sensors", "sensor_gap", "sensor_cutoff")
+_AUDIO_ONLY = ("channel", "pattern", "annotations", "corrections", *SENSOR_KEYS)
+_ONLY_FOR = {
+    "label": ("manifest", "table"),
+    "speaker": ("manifest", "table"),
+    "rows": ("table",),
+    "measured": ("table",),
+    "tiers": ("textgrid",),
+    "phones": ("timit",),
+}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,6 +39,21 @@ class CorpusSettings(Settings):
     label: str = setting("label", "`manifest`, `table`: the column of labels.")
     speaker: str = setting("speaker", "`manifest`, `table`: the column of speakers.")
     columns: tuple[str, ...] | None = setting(None, "`table`: the columns of features.")
+    rows: Literal["tokens", "frames"] | None = setting(
+        None, "`table`: what a row is. Unset: frames where `utterance` plainly repeats for that."
+    )
+    measured: tuple[str, ...] = setting(
+        (), "`table`: features that are measurements, though they look like codes or row numbers."
+    )
+    encoding: str | None = setting(
+        None, "The encoding of any text file that is not UTF-8 or UTF-16, such as `cp1251`."
+    )
+    distinct: tuple[str, ...] = setting(
+        (), "Speakers or other values that are meant to differ from one that is spelt almost alike."
+    )
+    speaker_prefix: str = setting(
+        "", "Put before each speaker's name, to tell them from another corpus's `1` or `s1`."
+    )
     pattern: str | None = setting(
         None, "Columns to read from file names, such as `{speaker}_{condition}_{take}`."
     )
@@ -57,6 +82,18 @@ class CorpusSettings(Settings):
             raise ValueError("`phones` should be 61, 48 or 39")
         if (self.format == "table") != bool(self.columns):
             raise ValueError("`format: table` needs `columns`, and no other format takes them")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"`encoding` '{self.encoding}' is unknown; use a name such as cp1250 or shift_jis"
+            ) from None
+        for key in changed(self):
+            if self.format not in _ONLY_FOR.get(key, (self.format,)):
+                formats = " or ".join(_ONLY_FOR[key])
+                raise ValueError(f"`{key}` is for `format: {formats}`; remove it")
+            if self.format == "table" and key in _AUDIO_ONLY:
+                raise ValueError(f"`{key}` is for recordings, not a table of features; remove it")
 
 
 @dataclass(kw_only=True, eq=False)

@@ -35,6 +35,23 @@ def resolved(settings: SplitSettings, utterances: Sequence[Utterance]) -> SplitS
     return replace(settings, folds=5)
 
 
+def follows_protocol(utterances: Sequence[Utterance], settings: SplitSettings) -> bool:
+    """Whether the split asks for a corpus's standard test set, or a part such as TIMIT's core."""
+    if settings.given:
+        return True
+    if not {name.strip().casefold() for name in settings.test or {}} & {"core", "split"}:
+        return False
+    matches = selected(utterances, settings.test)
+    sets = {each.standard_set for each, match in zip(utterances, matches, strict=True) if match}
+    return "test" in sets and "train" not in sets
+
+
+def is_given_test(utterance: Utterance) -> bool:
+    """Whether the utterance's corpus keeps it from training, under its own split."""
+    given = _GIVEN.get(utterance.columns.get("split", "").lower())
+    return given == "test" or utterance.standard_set in ("test", "unused")
+
+
 def assign(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) -> list[str]:
     """The fold that tests each utterance, or TRAIN_ONLY or UNUSED."""
     if settings.given:
@@ -47,9 +64,19 @@ def assign(utterances: Sequence[Utterance], settings: SplitSettings, seed: int) 
             raise InputError(
                 f"split: the `split` column holds '{min(unknown)}'; use train, test or dev"
             )
-        return [_GIVEN[name] for name in names]
+        return [
+            _GIVEN[each.standard_set or name] for each, name in zip(utterances, names, strict=True)
+        ]
     if settings.test:
-        return ["test" if match else TRAIN_ONLY for match in selected(utterances, settings.test)]
+        matches = selected(utterances, settings.test)
+        if not follows_protocol(utterances, settings):
+            return ["test" if match else TRAIN_ONLY for match in matches]
+        # The rest of the standard test set is neither tested nor trained on.
+        sets = {("test", True): "test", ("train", False): TRAIN_ONLY}
+        return [
+            sets.get((each.standard_set, match), UNUSED)
+            for each, match in zip(utterances, matches, strict=True)
+        ]
     values = column(utterances, settings.by or "utterance")
     if "" in values:
         raise InputError(
@@ -138,21 +165,17 @@ def _ranks(
 
 
 def remove_leaks(utterances: Sequence[Utterance], folds: list[Fold]) -> set[int]:
-    """Take out of each fold's training any copy of audio that it tests, and return those."""
+    """Take out of each fold's training any copy of a token that it tests, and return those."""
     removed = set()
+    sources = [_source(each) for each in utterances]
     for fold in folds:
-        tested: dict[tuple[str, int], list[Utterance]] = {}
-        for each in (utterances[i] for i in fold.test):
-            tested.setdefault((each.digest, each.channel or 1), []).append(each)
-
+        tested: dict[object, list[Utterance]] = {}
+        for i in filter(sources.__getitem__, fold.test):
+            tested.setdefault(sources[i], []).append(utterances[i])
         leaks = {
             i
             for i in fold.train
-            if (own := utterances[i]).digest
-            and any(
-                _same_stretch(own, other)
-                for other in tested.get((own.digest, own.channel or 1), ())
-            )
+            if any(_is_copy(utterances[i], other) for other in tested.get(sources[i], ()))
         }
         fold.train = [i for i in fold.train if i not in leaks]
         removed |= leaks
@@ -166,9 +189,18 @@ def remove_leaks(utterances: Sequence[Utterance], folds: list[Fold]) -> set[int]
     return removed
 
 
-def _same_stretch(one: Utterance, other: Utterance) -> bool:
+def _source(utterance: Utterance) -> tuple[object, ...]:
+    """What a token shares with its copies: its recording, or its row of a table."""
+    if utterance.values:
+        return (utterance.speaker, utterance.label, *utterance.values)
+    return (utterance.digest, utterance.channel or 1) if utterance.digest else ()
+
+
+def _is_copy(one: Utterance, other: Utterance) -> bool:
+    if one.values:  # within one table, two tokens may well measure the same
+        return one.corpus != other.corpus
     (a, b), (c, d) = one.span, other.span
-    return min(b, d) - max(a, c) >= 0.8 * max(b - a, d - c)
+    return min(b, d) - max(a, c) >= 0.8 * min(b - a, d - c)
 
 
 def untrained_labels(utterances: Sequence[Utterance], folds: list[Fold]) -> list[str]:
@@ -181,17 +213,21 @@ def untrained_labels(utterances: Sequence[Utterance], folds: list[Fold]) -> list
     return sorted(missing - {""})
 
 
-def notes_on(usable: list[Utterance], folds: list[Fold], leaks: set[int]) -> list[str]:
+def notes_on(usable: Sequence[Utterance], folds: list[Fold], leaks: set[int]) -> list[str]:
     notes = []
     if leaks:
         notes.append(
-            f"{len(leaks)} tokens, such as {usable[min(leaks)].id}, have the same audio as a test "
-            "token, and were kept out of its fold's training."
+            f"{len(leaks)} tokens, such as {usable[min(leaks)].id}, have the same "
+            f"{'features' if usable[min(leaks)].values else 'audio'} as a test token, "
+            "and were kept out of its fold's training."
         )
     if missing := untrained_labels(usable, folds):
         notes.append(
             f"Tested in a fold that has no training token of them: {', '.join(missing[:20])}."
         )
-    if all(each.speaker == each.id for each in usable):
-        notes.append("Speakers are unknown, so each recording counts as a speaker of its own.")
+    if any(each.anonymous for each in usable):
+        notes.append(
+            "Where speakers are unknown, each recording counts as a speaker of its own. One voice "
+            "may then be in both training and test, and the interval may be too narrow."
+        )
     return notes

@@ -64,6 +64,12 @@ class Table:
         return "." if self.separator != ";" and not any("," in cell for cell in cells) else ""
 
 
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Whether a column holds numbers, in any notation, and nothing else but gaps."""
+    filled = {_tidy_number(cell) for cell in cells} - _MISSING
+    return bool(filled) and all(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell) for cell in filled)
+
+
 def plain_numbers(cells: Sequence[str], what: str) -> list[float]:
     """A column that was kept as text, as numbers."""
     table = Table({"": "a cell"}, [Row(what, {"": cell}) for cell in cells], ",")
@@ -98,14 +104,20 @@ def _number(cell: str, decimal: str) -> float | None:
     return float(plain)
 
 
-def read_table(path: Path, required: Iterable[str], aliases: dict[str, str] | None = None) -> Table:
+def read_table(
+    path: Path,
+    required: Iterable[str],
+    aliases: dict[str, str] | None = None,
+    *,
+    encoding: str | None = None,
+) -> Table:
     """Read every cell as text. The header is the first row that has the `required` columns.
 
     A header in `aliases` stands for a column that is otherwise absent.
     """
     wanted = {header_key(name): name for name in required}
     nearest: set[str] = set()
-    for separator, records in _readings(path):
+    for separator, records in _readings(path, encoding):
         for _, (number, header) in zip(range(_HEADER_WITHIN), records, strict=False):
             keys = [header_key(_clean(cell)) for cell in header]
             for alias, name in (aliases or {}).items():
@@ -159,14 +171,14 @@ def _clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip(" \t\n\u200b\ufeff")
 
 
-def _readings(path: Path) -> Iterator[tuple[str, Iterator[Numbered]]]:
+def _readings(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[Numbered]]]:
     """Each way that the file may divide into cells: by sheet, or by separator."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: save this as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         yield from (("", iter(sheet)) for sheet in _sheets(path))
         return
-    text = read_text(path)
+    text = read_text(path, encoding)
     yield (
         "\t",
         ((n, list(map(_unquote, line.split("\t")))) for n, line in enumerate(text.split("\n"), 1)),

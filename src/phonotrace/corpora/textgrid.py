@@ -15,9 +15,9 @@ _TOKEN = re.compile(
 _OVERLAP = 1e-6
 
 
-def read_textgrid(path: Path) -> dict[str, list[Span]]:
+def read_textgrid(path: Path, encoding: str | None = None) -> dict[str, list[Span]]:
     """The interval tiers, without their empty intervals."""
-    matches = _TOKEN.finditer(read_text(path))
+    matches = _TOKEN.finditer(read_text(path, encoding))
     tokens = (match for match in matches if match.lastindex)
     try:
         return _tiers(tokens)

@@ -8,7 +8,7 @@ import numpy as np
 
 from phonotrace.corpora.tables import read_table
 from phonotrace.errors import InputError, suggest
-from phonotrace.text import decode, read_bytes
+from phonotrace.text import read_bytes, read_text
 
 _PELLETS = ("ul", "ll", "t1", "t2", "t3", "t4", "mni", "mnm")
 _MICROBEAM_MISSING = 1_000_000
@@ -33,12 +33,12 @@ class Track:
         )
 
 
-def read_track(path: Path, sensors: tuple[str, ...] | None = None) -> Track:
-    readers = {".txy": _microbeam, ".ema": _est, ".pos": _carstens}
+def read_track(
+    path: Path, sensors: tuple[str, ...] | None = None, encoding: str | None = None
+) -> Track:
     try:
-        reader = readers.get(path.suffix.lower())
         with np.errstate(invalid="ignore"):
-            track = reader(read_bytes(path)) if reader else _table(path)
+            track = _read(path, encoding)
         if (
             len(track.times) < 2
             or not (np.diff(track.times) > 0).all()
@@ -54,8 +54,19 @@ def read_track(path: Path, sensors: tuple[str, ...] | None = None) -> Track:
         raise InputError(f"{path}: unusable as an articulator track: {error}") from None
 
 
-def _text_rows(data: bytes, width: int) -> np.ndarray:
-    rows = [line.split() for line in decode(data).split("\n") if line.strip()]
+def _read(path: Path, encoding: str | None) -> Track:
+    match path.suffix.lower():
+        case ".txy":
+            return _microbeam(read_text(path, encoding))
+        case ".ema":
+            return _est(read_bytes(path))
+        case ".pos":
+            return _carstens(read_bytes(path))
+    return _table(path, encoding)
+
+
+def _text_rows(text: str, width: int) -> np.ndarray:
+    rows = [line.split() for line in text.split("\n") if line.strip()]
     if not rows or any(len(row) != width for row in rows):
         raise ValueError(f"every line should have {width} numbers")
     return np.array(rows, float)
@@ -67,8 +78,8 @@ def _binary_rows(data: bytes, width: int, order: str = "<") -> np.ndarray:
     return np.frombuffer(data, f"{order}f4").reshape(-1, width).astype(float)
 
 
-def _microbeam(data: bytes) -> Track:
-    rows = _text_rows(data, 1 + 2 * len(_PELLETS))
+def _microbeam(text: str) -> Track:
+    rows = _text_rows(text, 1 + 2 * len(_PELLETS))
     positions = np.where(rows[:, 1:] == _MICROBEAM_MISSING, np.nan, rows[:, 1:] / 1000)
     return Track(
         rows[:, 0] / 1e6, positions, [f"{name}_{axis}" for name in _PELLETS for axis in "xy"]
@@ -82,7 +93,7 @@ def _est(data: bytes) -> Track:
         frames, width = int(header.get("NumFrames", -1)), int(header.get("NumChannels", -1))
         lead = 2 if header.get("BreaksPresent") == "true" else 1
         if header.get("DataType") == "ascii":
-            rows = _text_rows(body, lead + width)
+            rows = _text_rows(body.decode("latin-1"), lead + width)
         else:
             rows = _binary_rows(body, lead + width, "<" if header.get("ByteOrder") == "01" else ">")
         if len(rows) != frames or width < 1:
@@ -90,7 +101,7 @@ def _est(data: bytes) -> Track:
         channels = [header.get(f"Channel_{i}", f"channel_{i}") for i in range(width)]
     else:
         channels, lead = _MOCHA.split(), 2
-        rows = _text_rows(data, lead + len(channels))
+        rows = _text_rows(data.decode("utf-8-sig"), lead + len(channels))
     if lead == 2:
         rows[rows[:, 1] == 0, lead:] = np.nan
     return Track(rows[:, 0], rows[:, lead:] / 100, channels)
@@ -115,8 +126,8 @@ def _carstens(data: bytes) -> Track:
     return Track(np.arange(len(xyz)) / rate, xyz.reshape(len(xyz), -1), channels)
 
 
-def _table(path: Path) -> Track:
-    table = read_table(path, ["time"])
+def _table(path: Path, encoding: str | None) -> Track:
+    table = read_table(path, ["time"], encoding=encoding)
     keys = [key for key in table.names if key != "time"]
     rows = np.array(table.numbers(["time", *keys]), float).reshape(-1, len(keys) + 1)
     if problem := next((row.problem for row in table.rows if row.problem), ""):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from phonotrace.corpora.tables import header_key
 from phonotrace.errors import InputError, suggest
 
 OK, FAILED, EXCLUDED = "ok", "failed", "excluded"
@@ -33,7 +34,11 @@ class Utterance:
     phones: list[Span] = field(default_factory=list)
     timing: str = ""  # who timed the words and phones: `reference`, `corrected` or `automatic`
     articulators: str = ""  # a path, like `path`
-    values: list[float | None] = field(default_factory=list)  # a feature table's row
+    values: list[float | None] = field(default_factory=list)  # a feature table's rows, end to end
+    anonymous: bool = False  # the speaker is unknown, and `speaker` holds the recording's name
+    standard_set: str = (
+        ""  # `train`, `test` or `unused`, where the corpus has a protocol of its own
+    )
     status: str = OK
     reason: str = ""
     # Filled in by ingest:
@@ -85,18 +90,14 @@ def lacks_times(utterance: Utterance, tiers: Iterable[str]) -> bool:
     return not all(getattr(utterance, tier) for tier in tiers)
 
 
-def column_name(utterances: Sequence[Utterance], wanted: str) -> str:
-    """The corpus's own spelling of a column that the config names, in any letter case."""
-    names = {name: None for each in utterances for name in each.columns}
-    known = {name.casefold(): name for name in [*names, *Utterance("").cells()]}
-    if (key := wanted.strip().casefold()) not in known:
-        raise InputError(f"the corpus has no column '{wanted}'; {suggest(wanted, known.values())}")
-    return known[key]
-
-
-def column(utterances: Sequence[Utterance], wanted: str) -> list[str]:
-    name = column_name(utterances, wanted)
-    return [each.cells().get(name, "") for each in utterances]
+def column(utterances: Sequence[Utterance], wanted: str, *, required: bool = True) -> list[str]:
+    """A column's cells. Its name may differ in case and spacing, also from corpus to corpus."""
+    names = [*Utterance("").cells(), *{name: None for each in utterances for name in each.columns}]
+    spellings = [name for name in names if header_key(name) == header_key(wanted)]
+    if required and not spellings:
+        raise InputError(f"the corpus has no column '{wanted}'; {suggest(wanted, names)}")
+    rows = (each.cells() for each in utterances)
+    return [next((row[name] for name in spellings if name in row), "") for row in rows]
 
 
 def matching(

@@ -12,6 +12,7 @@ import numpy as np
 
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.evaluation import statistics
+from phonotrace.settings import value_text
 from phonotrace.sheets import with_own_columns
 
 Row = dict[str, Any]
@@ -32,6 +33,7 @@ class Outcome:
     errors: np.ndarray
     extras: Row = field(default_factory=dict)  # further columns of metrics.csv
     details: list[Row] = field(default_factory=list)  # further columns of predictions.csv
+    bounded: bool = True  # false where insertions can take the error rate past 100%
 
     @cached_property
     def key(self) -> Row:
@@ -50,9 +52,9 @@ class Outcome:
 
     def metrics(self) -> Row:
         trials, errors = int(self.trials.sum()), int(self.errors.sum())
-        low, high = statistics.interval(
-            self.speaker_errors, statistics.by_speaker(self.trials, self._speakers)
-        )
+        speaker_trials = statistics.by_speaker(self.trials, self._speakers)
+        interval = statistics.interval(self.speaker_errors, speaker_trials, bounded=self.bounded)
+        low, high = interval or (None, None)
         counts = {"trials": trials, "errors": errors, "error_rate": errors / max(trials, 1)}
         named = {"model": self.model, "kind": self.kind, "params": self.key["params"]}
         return named | counts | {"ci_low": low, "ci_high": high} | self.extras
@@ -107,11 +109,8 @@ class Outcome:
 
 def swept_text(swept: Row) -> str:
     """Such as `normalize=speaker power=29`."""
-    values = {
-        key: "+".join(map(str, value)) if isinstance(value, list) else value
-        for key, value in swept.items()
-    }
-    return " ".join(f"{key.rpartition('.')[2]}={value}" for key, value in sorted(values.items()))
+    pairs = (f"{key.rpartition('.')[2]}={value_text(swept[key])}" for key in sorted(swept))
+    return " ".join(pairs)
 
 
 def own_columns(utterance: Utterance) -> Row:
@@ -127,10 +126,13 @@ def comparisons(outcomes: list[Outcome]) -> Iterator[Row]:
     """Paired tests between the models tested on the same utterances, in the same noise."""
     groups: dict[object, list[Outcome]] = {}
     for each in outcomes:
-        tested = tuple((utterance.corpus, utterance.id) for utterance in each.utterances)
-        groups.setdefault((tested, each.swept.get("noise"), int(each.trials.sum())), []).append(
-            each
+        # Swept corpora may number their utterances alike, so a name alone is not enough.
+        tested = tuple(
+            (utterance.id, utterance.speaker, utterance.transcript, utterance.digest)
+            for utterance in each.utterances
         )
+        condition = each.swept.get("noise"), each.swept.get("test_on"), int(each.trials.sum())
+        groups.setdefault((tested, condition), []).append(each)
     for group in groups.values():
         group.sort(key=lambda each: each.errors.sum())
         pairs = (
@@ -142,6 +144,7 @@ def comparisons(outcomes: list[Outcome]) -> Iterator[Row]:
             gaps = other.errors - one.errors
             row = one.key | {f"other_{name}": value for name, value in other.key.items()}
             row["difference"] = float(gaps.sum() / max(one.trials.sum(), 1))
-            row["p_speakers"] = statistics.sign_flip(other.speaker_errors - one.speaker_errors)
+            by_speaker = other.speaker_errors - one.speaker_errors
+            row["p_speakers"] = statistics.sign_flip(by_speaker) if len(by_speaker) > 1 else None
             row["p_utterances"] = statistics.mcnemar(int(np.sum(gaps < 0)), int(np.sum(gaps > 0)))
             yield row

@@ -4,9 +4,11 @@ import math
 from functools import cache
 
 import numpy as np
+from scipy.special import stdtrit
 
 _RESAMPLES = 4096
 _Z = 1.959964
+_FEW_SPEAKERS = 12
 
 
 def by_speaker(values: np.ndarray, speakers: np.ndarray) -> np.ndarray:
@@ -17,24 +19,50 @@ def wilson(errors: float, trials: float) -> tuple[float, float]:
     """The 95% interval if every trial were independent."""
     errors = min(errors, trials)
     centre = (errors + _Z**2 / 2) / (trials + _Z**2)
-    half = (
-        _Z * math.sqrt(errors * (trials - errors) / max(trials, 1) + _Z**2 / 4) / (trials + _Z**2)
-    )
+    half = _Z * math.sqrt(errors * (trials - errors) / trials + _Z**2 / 4) / (trials + _Z**2)
     return (max(centre - half, 0) if errors else 0.0), (
         min(centre + half, 1) if errors < trials else 1.0
     )
 
 
-def interval(errors: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
-    """The 95% bootstrap interval from counts by speaker, never narrower than Wilson's."""
-    rng, size = np.random.default_rng(0), len(errors)
-    draws = (rng.integers(size, size=(_RESAMPLES // 16, size)) for _ in range(16))
-    rates = np.concatenate(
-        [errors[d].sum(axis=1) / np.maximum(trials[d].sum(axis=1), 1) for d in draws]
-    )
-    low, high = np.quantile(rates, [0.025, 0.975])
-    independent = wilson(errors.sum(), trials.sum())
-    return float(min(low, independent[0])), float(max(high, independent[1]))
+def interval(
+    errors: np.ndarray, trials: np.ndarray, *, bounded: bool = True
+) -> tuple[float, float] | None:
+    """The 95% interval of the error rate on new speakers, from each tested speaker's counts.
+
+    It is Wilson's score interval, for as many independent trials as would be just as uncertain as
+    these speakers are. One speaker shows nothing of how speakers differ, and gives None.
+    Word error is not `bounded` by 100%, because insertions count.
+    """
+    if np.count_nonzero(trials) < 2:
+        return None
+    rate = float(errors.sum() / trials.sum())
+    if bounded and (errors <= trials).all():
+        effective = _effective_trials(errors, trials, rate * (1 - rate))
+        return wilson(rate * effective, effective)
+    # The same score interval, for a Poisson count.
+    step = _Z**2 / _effective_trials(errors, trials, rate)
+    half = math.sqrt(rate * step + step**2 / 4)
+    return max(rate + step / 2 - half, 0.0), rate + step / 2 + half
+
+
+def _effective_trials(errors: np.ndarray, trials: np.ndarray, trial_variance: float) -> float:
+    """The number of independent trials that would leave the rate as uncertain as it is."""
+    total = float(trials.sum())
+    shares = trials / total
+    residuals = (errors - shares * errors.sum()) / total
+    # A speaker with many trials pulls the rate toward their own, which shrinks their residual.
+    variance = np.sum(residuals**2 / (1 - shares))
+    if not (variance and trial_variance):
+        return total
+    # Kish's count: a few speakers with most of the trials are worth fewer than their number.
+    speakers = 1 / np.sum(shares**2)
+    # Rates that differ severalfold are skewed, and a small sample tends to miss the worst speakers.
+    # Cox's variance for a lognormal mean allows for that; the allowance fades past twelve speakers.
+    spread = speakers * max(variance - trial_variance / total, 0) / trial_variance**2
+    variance *= 1 + spread / 2 * min(1, _FEW_SPEAKERS / speakers)
+    student = stdtrit(max(speakers - 1, 1), 0.975)
+    return min(float(trial_variance / variance * (_Z / student) ** 2), total)
 
 
 def sign_flip(differences: np.ndarray) -> float:

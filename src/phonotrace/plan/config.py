@@ -1,23 +1,29 @@
 """Reading a config, and expanding its sweeps into runs."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
-
-import yaml
 
 from phonotrace.errors import InputError, suggest
 from phonotrace.models.kinds import KINDS
 from phonotrace.plan.jobs import CONFIG_FILES
-from phonotrace.plan.schema import EchoSettings, ExperimentSettings, FeatureSettings, RunSettings
+from phonotrace.plan.names import require_file_names
+from phonotrace.plan.schema import (
+    EchoSettings,
+    ExperimentSettings,
+    FeatureSettings,
+    Run,
+    RunSettings,
+)
+from phonotrace.plan.unused import by_config, refuse_unused
+from phonotrace.plan.yaml_files import read_yaml
 from phonotrace.resources import ROOT, locate
-from phonotrace.settings import field_types, nested_settings
-from phonotrace.text import read_text
+from phonotrace.settings import field_types, in_brief, nested_settings
 
 MAX_RUNS = 5000
 _SECTIONS = ("split", "aligner", "decoder", "report")
@@ -26,36 +32,9 @@ Raw = dict[str, Any]
 
 
 @dataclass
-class Run:
-    """One model with one value of everything that is swept."""
-
-    name: str
-    kind: str
-    swept: dict[str, Any]
-    experiment: ExperimentSettings
-    features: FeatureSettings
-    model: Any
-
-
-@dataclass
 class Config:
     experiments: dict[str, list[Run]]
     running: RunSettings
-
-
-class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text, since YAML would turn the word `no` to False and `010` to 8."""
-
-    yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index] and key.value != "<<":
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
-        return super().construct_mapping(node, deep)
 
 
 def named_files() -> list[str]:
@@ -68,24 +47,13 @@ def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) 
     local = Path("config.yaml")
     paths = [locate(str(file)) for file in files] or [local if local.exists() else ROOT / local]
     raw: Raw = {}
-    for layer in [*map(_read_yaml, paths), overrides or {}]:
+    for layer in [*(_mapping(read_yaml(path), str(path)) for path in paths), overrides or {}]:
         raw = merged(raw, layer)
     try:
         return parse_config(raw)
     except InputError as error:
         raise InputError(
             "\n".join(f"{paths[-1]}: {line}" for line in str(error).split("\n"))
-        ) from None
-
-
-def _read_yaml(path: Path) -> Raw:
-    try:
-        return _mapping(yaml.load(read_text(path).replace("\xa0", " "), _TextLoader), str(path))
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        where = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(
-            f"{where}: {problem}; indent with spaces, and put Windows paths in single quotes"
         ) from None
 
 
@@ -130,11 +98,7 @@ def _named(value: Any, where: str) -> dict[str, Raw]:
         str(name): _mapping(each, f"{where}.{name}")
         for name, each in _mapping(value, where).items()
     }
-    for name in entries:
-        if not re.fullmatch(r"\w([\w .+-]{0,80}[\w+])?", name):
-            raise InputError(
-                f"{where}: '{name}' will name a file; use letters, digits, spaces and _ . + -"
-            )
+    require_file_names(entries, where)
     return entries
 
 
@@ -153,6 +117,10 @@ def _runs(raw: Raw, where: str) -> list[Run]:
         raise InputError(f"{where}.task: cannot be swept; write an experiment for each task")
     runs = []
     for swept, experiment in _variants(ExperimentSettings, raw, where, ""):
+        if any(key.startswith("report.") for key in swept):
+            raise InputError(f"{where}.report: cannot be swept; an experiment has one report")
+        if "test_on" in swept:  # in results, `test_on` names the one corpus that a row is for
+            swept["test_on.corpora"] = swept.pop("test_on")
         if experiment.task == "align" and models:
             raise InputError(
                 f"{where}.models: `task: align` takes none; its settings go under `aligner`"
@@ -169,6 +137,7 @@ def _runs(raw: Raw, where: str) -> list[Run]:
                     raise InputError(
                         f"{where}: its sweeps make more than {MAX_RUNS} runs; shorten them"
                     )
+    refuse_unused(((run, by_config(run)) for run in runs), f"{where}.")
     return runs
 
 
@@ -182,7 +151,7 @@ def _model_runs(
     own_where = f"{where}.models.{name}"
     own = _mapping(raw.pop("features", None), f"{own_where}.features")
     kinds = raw.pop("kind", name if name in KINDS else "")
-    for kind in map(str, kinds if isinstance(kinds, list) else [kinds]):
+    for kind in map(str, (kinds or [""]) if isinstance(kinds, list) else [kinds]):
         if kind not in KINDS:
             raise InputError(
                 f"{own_where}.kind: "
@@ -210,15 +179,11 @@ def _variants(cls: Any, raw: Raw, where: str, prefix: str) -> list[tuple[Raw, An
     variants: dict[str, tuple[Raw, Any]] = {}
     for paths, values in _expand(cls, raw, where):
         settings = cls.parse(values, where)
-        swept = {prefix + ".".join(path): _value_at(settings.as_dict(), path) for path in paths}
+        swept = {
+            prefix + ".".join(path): in_brief(reduce(getattr, path, settings)) for path in paths
+        }
         variants.setdefault(repr(swept), (swept, settings))
     return list(variants.values())
-
-
-def _value_at(values: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        values = values[key]
-    return int(values) if isinstance(values, float) and values.is_integer() else values
 
 
 Choice = tuple[list[tuple[str, ...]], Any]  # the swept keys' paths, and the value
@@ -257,7 +222,15 @@ def _choices(hint: Any, value: Any, where: str) -> list[Choice]:
         options = [
             "clean" if where.endswith(".noise") and each in _EMPTY else each for each in value
         ]
-        return [([()], choice) for each in options for _, choice in _choices(hint, each, where)]
+        choices: list[Choice] = []
+        for option in options:
+            if option in _EMPTY and NoneType in members:
+                choices.append(([()], None))
+            else:
+                choices += [([()], choice) for _, choice in _choices(hint, option, where)]
+            if len(choices) > MAX_RUNS:
+                break  # the caller refuses this many
+        return choices
     if isinstance(value, dict) and nested:
         return _expand(nested, value, where)
     if isinstance(value, dict) and container is dict:

@@ -1,22 +1,30 @@
 """The jobs that prepare an experiment's data: ingest, alignment, the split and features."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.corpora import splits
+from phonotrace.corpora.division import Division, divide
+from phonotrace.corpora.settings import CorpusSettings, TrainSettings
 from phonotrace.corpora.utterance import Utterance, column, lacks_times
 from phonotrace.errors import InputError
 from phonotrace.plan import costs
-from phonotrace.plan.config import Run
 from phonotrace.plan.digests import file_digest
 from phonotrace.plan.jobs import Job, digest_of
-from phonotrace.plan.schema import ExperimentSettings
-from phonotrace.plan.sources import Source, Sources
+from phonotrace.plan.schema import ExperimentSettings, Run
+from phonotrace.plan.sources import Source
+from phonotrace.plan.vetting import vet_corpora
 from phonotrace.resources import locate
+
+ReadCorpus = Callable[[CorpusSettings], Source]
+# Stands for a recording's length until its header has been read.
+_UNKNOWN_SECONDS = 1e6
 
 
 class Extent(NamedTuple):
@@ -39,19 +47,80 @@ class Data:
     def frames(self) -> float:
         return sum(source.frames for source in self.sources)
 
-    @property
+    @cached_property
     def has_articulators(self) -> bool:
         return any(
             each.articulators for source in self.sources for each in source.listing.utterances
         )
 
+    @cached_property
+    def names(self) -> list[str]:
+        """What outputs call the corpora. One whose name is taken is numbered."""
+        names: list[str] = []
+        for source in self.sources:
+            taken = {name.casefold() for name in names}
+            stem = source.listing.name
+            offers = (stem if n == 1 else f"{stem}.{n}" for n in count(1))
+            names.append(next(name for name in offers if name.casefold() not in taken))
+        return names
+
+    @property
+    def descriptions(self) -> list[dict[str, object]]:
+        return [
+            source.listing.description() | {"name": name, "role": role}
+            for source, name, role in zip(
+                self.sources, self.names, self.experiment.roles, strict=True
+            )
+        ]
+
+    @cached_property
+    def utterances(self) -> list[Utterance]:
+        """Copies of the usable utterances of all the corpora, for the split to mark."""
+        return [
+            replace(
+                each, corpus=number, held_out_in=None, duration=each.duration or _UNKNOWN_SECONDS
+            )
+            for number, source in enumerate(self.sources)
+            for each in source.usable
+        ]
+
+    def divided(self) -> Division:
+        """The folds, as far as they can be told before alignment and cutting."""
+        experiment = self.experiment
+        split = experiment.split
+        if experiment.task == "words" and needs_cutting(self.sources[0].usable):
+            # Thinning goes by words, which are not known yet.
+            include = (split.train or TrainSettings()).include or {}
+            include = {name: values for name, values in include.items() if name.lower() != "label"}
+            split = replace(split, test_tokens=None, train=TrainSettings(include=include))
+        return divide(self.utterances, experiment.roles, self.names, split, experiment.seed)
+
+    @cached_property
+    def division(self) -> Division | None:
+        """None if the split fails. Its own job says why, after any faults in the corpus."""
+        if self.experiment.task != "align" and self.sources[0].usable:
+            with suppress(InputError):
+                return self.divided()
+        return None
+
+    def barred_for(self, corpus: int) -> dict[str, str]:
+        """By id, what a corpus's utterances are kept from some fold's training for."""
+        if not (self.experiment.split.hold_out or len(self.sources) > 1) or not self.division:
+            return {}
+        barred = ((self.utterances[i], reason) for i, reason in self.division.barred_for.items())
+        return {each.id: reason for each, reason in barred if each.corpus == corpus}
+
     @property
     def split(self) -> Job:
         experiment = self.experiment
-        roles = (
-            ["split"] + ["train"] * len(experiment.train_on) + ["test"] * len(experiment.test_on)
-        )
-        params = {"split": experiment.split.as_dict(), "seed": experiment.seed, "roles": roles}
+        params = {
+            "split": experiment.split.as_dict(),
+            "seed": experiment.seed,
+            "roles": experiment.roles,
+            "names": self.names,
+            "distinct": experiment.distinct,
+            "checks_labels": experiment.task == "words",
+        }
         params["tests_unaligned"] = (
             experiment.task == "continuous" and experiment.decoder.units == "words"
         )
@@ -60,11 +129,12 @@ class Data:
     @cached_property
     def extent(self) -> Extent:
         """As far as can be told before the audio is checked."""
-        usable = [each for each in self.sources[0].listing.utterances if each.ok]
-        split, count = splits.resolved(self.experiment.split, usable), max(len(usable), 1)
+        usable = self.sources[0].usable
+        split = splits.resolved(self.experiment.split, usable)
+        total = max(len(usable), 1)
         held_out = split.hold_out or split.by
         folds = split.folds or (len(set(column(usable, held_out))) if held_out else 1)
-        trained = tested = count
+        trained = tested = total
         if split.given or split.test:
             # A mistake in the split is for its own job to report, after those in the corpus.
             with suppress(InputError):
@@ -74,8 +144,8 @@ class Data:
         later = len(self.experiment.train_on)
         return Extent(
             max(folds, 1),
-            own * trained / count + sum(others[:later]),
-            own * min(tested, split.test_tokens or tested) / count + sum(others[later:]),
+            own * trained / total + sum(others[:later]),
+            own * min(tested, split.test_tokens or tested) / total + sum(others[later:]),
         )
 
     def features(self, front_end: dict[str, Any], noise: float | str) -> list[Job]:
@@ -105,7 +175,7 @@ class Data:
 
 
 class Preparation:
-    def __init__(self, sources: Sources, job_seconds: float) -> None:
+    def __init__(self, sources: ReadCorpus, job_seconds: float) -> None:
         self._sources, self._job_seconds = sources, job_seconds
         self._prepared: dict[str, Data] = {}
 
@@ -116,19 +186,18 @@ class Preparation:
         return self._prepared[key]
 
     def _prepare(self, experiment: ExperimentSettings) -> Data:
-        corpora = (experiment.corpus, *experiment.train_on, *experiment.test_on)
-        data = Data(experiment, [self._sources(corpus) for corpus in corpora], self._job_seconds)
-        for source in data.sources:
-            labelled, usable = (
-                source.ingest,
-                [each for each in source.listing.utterances if each.ok],
-            )
+        sources = [self._sources(corpus) for corpus in experiment.corpora]
+        data = Data(experiment, sources, self._job_seconds)
+        vet_corpora(experiment, dict(zip(data.names, sources, strict=True)))
+        for number, source in enumerate(sources):
+            labelled = source.ingest
+            usable = source.usable
             if experiment.task != "words" and source.listing.settings.format == "table":
                 raise InputError(f"`task: {experiment.task}` needs audio, not a table of features")
             cutting = experiment.task == "words" and needs_cutting(usable)
             needed = needed_tiers(experiment) if cutting or experiment.task != "words" else []
             if experiment.task == "align" or any(lacks_times(each, needed) for each in usable):
-                labelled = _alignment(experiment, source, needed, split=source is data.sources[0])
+                labelled = _alignment(data, number, needed)
                 data.alignments.append(labelled)
             if cutting:
                 selection = {
@@ -156,10 +225,11 @@ def lexicon_of(experiment: ExperimentSettings) -> dict[str, Any]:
     return Lexicon.read(locate(experiment.lexicon)).entries if experiment.lexicon else {}
 
 
-def _alignment(
-    experiment: ExperimentSettings, source: Source, needed: list[str], *, split: bool
-) -> Job:
-    usable, settings = [each for each in source.listing.utterances if each.ok], experiment.aligner
+def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
+    experiment = data.experiment
+    source = data.sources[corpus]
+    usable = source.usable
+    settings = experiment.aligner
     if usable and not any(each.transcript for each in usable):
         raise InputError(
             f"{source.listing.name} has no text to align; for phones alone, use `task: "
@@ -173,6 +243,7 @@ def _alignment(
         raise InputError(
             f"aligner.model: {saved} is not a saved aligner; give a folder ending in .zarr"
         )
+    barred_for = data.barred_for(corpus)
     keeps_times = experiment.task != "align" and not all(
         lacks_times(each, needed) for each in usable
     )
@@ -183,10 +254,16 @@ def _alignment(
         "model": saved and digest_of([file_digest(each) for each in sorted(saved.rglob("*"))]),
         "keep": needed if keeps_times else None,
         "split": [experiment.split.as_dict(), experiment.seed]
-        if split and experiment.task != "align"
+        if corpus == 0 and experiment.task != "align"
         else None,
+        "barred_for": digest_of(barred_for),
     }
-    context = {"root": source.root, "lexicon": lexicon, "model": saved and str(saved)}
+    context: dict[str, Any] = {
+        "root": source.root,
+        "lexicon": lexicon,
+        "model": saved and str(saved),
+    }
+    context["barred_for"] = barred_for
     return Job(
         "align", params, {"corpus": [source.ingest]}, context=context, cost=costs.alignment(source)
     )

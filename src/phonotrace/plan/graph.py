@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,10 +10,13 @@ from phonotrace.errors import InputError
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
 from phonotrace.models.kinds import KINDS
 from phonotrace.plan import costs
-from phonotrace.plan.config import Run
-from phonotrace.plan.data import Data, Preparation, lexicon_of
+from phonotrace.plan.data import Data, Preparation, ReadCorpus, lexicon_of
 from phonotrace.plan.jobs import Job
-from phonotrace.plan.sources import Sources
+from phonotrace.plan.names import as_file_name, file_key
+from phonotrace.plan.schema import Run
+from phonotrace.plan.unused import by_data, refuse_unused
+from phonotrace.plan.vetting import vet_echo_columns
+from phonotrace.settings import value_text
 
 # The setting that one job sweeps for each kind, sharing the work among its values.
 _SWEPT_TOGETHER = {"words": {"minerva2": "power", "hmm": "mixtures"}}
@@ -40,43 +42,57 @@ class Outputs:
                 return known
         stem, suffix = (name[:-5], ".zarr") if name.endswith(".zarr") else (name, "")
         names = (f"{stem}{f'.{n}' if n > 1 else ''}{suffix}" for n in range(1, len(self.links) + 2))
-        self.links[free := next(each for each in names if each not in self.links)] = job, path
+        taken = set(map(file_key, self.links))
+        free = next(each for each in names if file_key(each) not in taken)
+        self.links[free] = job, path
         return free
 
 
-def plan_experiment(runs: list[Run], sources: Sources, job_seconds: float) -> Outputs:
+def plan_experiment(runs: list[Run], sources: ReadCorpus, job_seconds: float) -> Outputs:
     outputs, preparation = Outputs(), Preparation(sources, job_seconds)
     task = runs[0].experiment.task
     entries: list[dict[str, Any]] = []
     inputs: dict[str, list[Job]] = {}
+    roots: list[list[str]] = []
+    prepared = [(run, preparation.of(run)) for run in runs]
+    refuse_unused(
+        (run, by_data(run, aligns=bool(data.alignments), has_articulators=data.has_articulators))
+        for run, data in prepared
+    )
     for group in _grouped(runs):
         data = preparation.of(group[0])
         generations = 1 + len(group[0].experiment.train_on) * (task == "phone_classes")
         jobs: dict[str, list[Job]] = {}
         for generation in range(1, generations + 1):
-            number, stage = len(inputs), {"generation": generation} if generations > 1 else {}
+            number = len(roots)
+            stage = {"generation": generation} if generations > 1 else {}
             jobs = _jobs_for(group, data, outputs, stage, jobs.get("trained", []))
             inputs |= {f"{role}{number}": each for role, each in jobs.items()}
+            roots.append([source.root for source in data.sources])
             for run in group:
                 swept = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
                 variant = _values(group, swept).index(getattr(run.model, swept)) if swept else 0
                 entries.append(
                     _entry(run, number, variant)
-                    | {"swept": run.swept | stage, "order": runs.index(run)}
+                    | {
+                        "swept": run.swept | stage,
+                        "corpora": data.descriptions,
+                        "order": runs.index(run),
+                    }
                 )
     entries.sort(key=lambda entry: entry.pop("order"))
     first = preparation.of(runs[0])
     module = f"evaluate{_SUFFIXES[task]}" if runs[0].kind or task == "align" else "evaluate_corpus"
     params = {
         "runs": entries,
-        "corpora": [source.listing.description() for source in first.sources],
+        "corpora": first.descriptions,
     }
     evaluate = Job("evaluate", params, inputs, module, cost=costs.evaluation(first, len(runs)))
     report = Job(
         "report",
         params | {"task": task} | runs[0].experiment.report.as_dict(),
         inputs | {"evaluate": [evaluate]},
-        context={"roots": [source.root for source in first.sources]},
+        context={"roots": roots},
         plugins=tuple(sorted({KINDS[run.kind].module for run in runs if run.kind})),
         cost=costs.report(first),
     )
@@ -91,6 +107,7 @@ def _entry(run: Run, number: int, variant: int) -> dict[str, Any]:
         "settings": run.model.as_dict() if run.model else {},
         "features": run.features.as_dict(),
         "paper": run.experiment.paper,
+        "split": run.experiment.split.as_dict(),
         "noise": run.experiment.noise,
         "units": run.experiment.decoder.units,
         "jobs": number,
@@ -147,6 +164,9 @@ def _jobs_for(
     training = {"split": [data.split], "features": features}
     testing, tested = training | {"heard": heard}, {"test_streams": run.features.test_streams}
     if (task, run.kind) == ("words", "minerva2"):
+        if (run.model.weights or run.model.echo_of) and data.division:
+            stored = sorted({i for fold in data.division.folds for i in fold.train})
+            vet_echo_columns(run, [data.utterances[i] for i in stored])
         trained = [Job("memory", {}, training, cost=costs.memory(data))]
         outputs.link("memory.zarr", trained[0], "memory.zarr")
         scores = _in_parts(
@@ -189,7 +209,7 @@ def _jobs_for(
 def _model_params(run: Run) -> dict[str, Any]:
     experiment, model = run.experiment, run.model.as_dict()
     if model.get("adapt") == "auto":
-        model["adapt"] = run.features.normalize == "speaker"
+        model["adapt"] = run.features.normalize == "speaker" and experiment.task != "phone_classes"
     params = {
         "kind": run.kind,
         "model": model,
@@ -203,8 +223,10 @@ def _model_params(run: Run) -> dict[str, Any]:
             "features: `htm` has its own context, and takes audio first; remove `context` and "
             "`position`, and begin `streams` with audio"
         )
-    if model.get("separate") and experiment.task != "phone_classes":
-        raise InputError("`separate` trees are for `task: phone_classes`")
+    if max(model.get("top_sees") or [0]) > len(model.get("levels", ())):
+        raise InputError(
+            f"models.{run.name}.top_sees: the tree has only {len(model['levels'])} levels"
+        )
     if experiment.task == "phone_classes":
         params |= {"classes": experiment.classes, "seed": experiment.seed}
     elif experiment.task == "continuous":
@@ -233,7 +255,7 @@ def _in_parts(
 
 
 def _slug(name: str, swept: dict[str, Any]) -> str:
-    parts = [f"{key.rpartition('.')[2]}-{value}" for key, value in sorted(swept.items())]
-    return ".".join([name, *(re.sub(r"[^\w.+-]+", "_", part).strip("_")[:40] for part in parts)])[
-        :150
-    ]
+    parts = [f"{key.rpartition('.')[2]}-{value_text(swept[key])}" for key in sorted(swept)]
+    slug = ".".join([name, *(as_file_name(part, ".+-")[:40] for part in parts)])
+    # A file name's limit is in bytes, and some scripts take three for a letter.
+    return slug.encode()[:200].decode(errors="ignore")

@@ -1,7 +1,7 @@
 """The keys of a config, other than those that corpora, features and models declare themselves."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
@@ -17,6 +17,11 @@ class FeatureSettings(ViewSettings, FrontEndSettings):
     test_streams: tuple[Literal["audio", "articulators"], ...] | None = setting(
         None, "The streams that are present at test; any other is absent. Unset: all."
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.test_streams is not None and not set(self.test_streams) & set(self.streams):
+            raise ValueError("`test_streams` leaves none of `streams` to test on")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -43,7 +48,9 @@ class ExperimentSettings(Settings):
         "Unset: the given sets if there are any, else by speaker in up to ten folds."
     )
     train_on: tuple[CorpusSettings, ...] = setting(
-        (), "Further training corpora. In `phone_classes` each is a new generation."
+        (),
+        "Further training corpora, less whatever the split holds out. In `phone_classes` each is "
+        "a new generation.",
     )
     test_on: tuple[CorpusSettings, ...] = setting((), "Further corpora to test on, whole.")
     noise: Annotated[float, Ge(-40), Le(120)] | Literal["clean"] = setting(
@@ -61,6 +68,19 @@ class ExperimentSettings(Settings):
         None, "The condition of Moore & Maier whose figures go beside the results."
     )
 
+    @property
+    def corpora(self) -> tuple[CorpusSettings, ...]:
+        return self.corpus, *self.train_on, *self.test_on
+
+    @property
+    def roles(self) -> list[str]:
+        """What each of `corpora` is for."""
+        return ["split"] + ["train"] * len(self.train_on) + ["test"] * len(self.test_on)
+
+    @property
+    def distinct(self) -> list[str]:
+        return sorted({name for corpus in self.corpora for name in corpus.distinct})
+
 
 @dataclass(kw_only=True, eq=False)
 class RunSettings(Settings):
@@ -73,3 +93,15 @@ class RunSettings(Settings):
     job_seconds: Positive = setting(
         600.0, "Training or scoring that would take longer is split over jobs."
     )
+
+
+@dataclass
+class Run:
+    """One model with one value of everything that is swept."""
+
+    name: str
+    kind: str
+    swept: dict[str, Any]
+    experiment: ExperimentSettings
+    features: FeatureSettings
+    model: Any

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from phonotrace.corpora.listing import Listing, list_corpus
 from phonotrace.corpora.settings import CorpusSettings
-from phonotrace.corpora.utterance import to_records
+from phonotrace.corpora.utterance import Utterance, to_records
 from phonotrace.plan.digests import Digests
 from phonotrace.plan.jobs import CACHE, Cost, Job, digest_of
 
 _SIZED_FILES = 50
-_INGEST_KEYS = ("on_error", "sensors", "sensor_gap", "sensor_cutoff", "columns")
+_INGEST_KEYS = ("on_error", "sensors", "sensor_gap", "sensor_cutoff", "columns", "encoding")
 
 
 @dataclass
@@ -19,6 +19,10 @@ class Source:
     listing: Listing
     ingest: Job
     frames: float  # an estimate, at 100 a second
+
+    @property
+    def usable(self) -> list[Utterance]:
+        return [each for each in self.listing.utterances if each.ok]
 
     @property
     def root(self) -> str:
@@ -36,6 +40,12 @@ class Sources:
         if key not in self._read:
             self._read[key] = _source(list_corpus(settings))
         return self._read[key]
+
+
+def unkeyed_source(listing: Listing) -> Source:
+    """A source for a plan that will not be run, so that its files need not be read through."""
+    params = {"corpus": listing.settings.as_dict()}
+    return Source(listing, Job("ingest", params), _estimate_frames(listing))
 
 
 def _source(listing: Listing) -> Source:
@@ -56,15 +66,16 @@ def _source(listing: Listing) -> Source:
 def _estimate_frames(listing: Listing) -> float:
     usable = [each for each in listing.utterances if each.ok]
     sample = usable[:: max(len(usable) // _SIZED_FILES, 1)]
-    seconds = [
-        each.end - (each.start or 0)
-        if each.end
-        else _seconds(listing.root / each.path)
-        if each.path
-        else 0.01
-        for each in sample
-    ]
+    seconds = [_utterance_seconds(each, listing) for each in sample]
     return 100 * len(usable) * sum(seconds) / max(len(sample), 1)
+
+
+def _utterance_seconds(utterance: Utterance, listing: Listing) -> float:
+    if columns := listing.settings.columns:
+        return 0.01 * len(utterance.values) / len(columns)
+    if utterance.end:
+        return utterance.end - (utterance.start or 0)
+    return _seconds(listing.root / utterance.path)
 
 
 def _seconds(path: Path) -> float:

@@ -43,8 +43,10 @@ def draw_all(
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The viewer's fonts draw the text, so a glyph that matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph")
+        has_intervals = any(row["ci_low"] for row in ranked)
+        title = "Error, with 95% intervals" if has_intervals else "Error"
         drawings = [
-            ("ranking", "Error, with 95% intervals", _ranking(ranked[:_MOST_RANKED])),
+            ("ranking", title, _ranking(ranked[:_MOST_RANKED])),
             *_sweeps(ranked),
         ]
         if (

@@ -37,7 +37,7 @@ def ranking(ranked: list[Row], comparisons: list[Row]) -> Table:
         cells = [
             name_of(row),
             percent(row["error_rate"]),
-            f"{percent(row['ci_low'])} to {percent(row['ci_high'])}",
+            f"{percent(row['ci_low'])} to {percent(row['ci_high'])}" if row["ci_low"] else "",
             counted,
         ]
         cells += [percent(row.get(key)) for key in shares] + [row.get(key, "") for key in counts]
@@ -54,10 +54,14 @@ def ranking(ranked: list[Row], comparisons: list[Row]) -> Table:
         *(_SHARES[key] for key in shares),
         *counts,
     ]
-    note = "Intervals resample speakers."
+    note = "Intervals are for new speakers, and allow for how much these ones differ."
     if comparisons:
-        header += ["p, by speaker", "p, by utterance"]
-        note += " Each p is a paired test against the best model on the same trials."
+        header += ["p, new speakers", "p, these speakers only"]
+        note += (
+            " Each p is a paired test against the best model on the same trials, and is not"
+            " corrected for the number of models. Only the first supports a claim about speakers"
+            " in general; the second takes utterances to be independent."
+        )
     return Table("", header, rows, note + _cut(ranked, "metrics.csv"))
 
 

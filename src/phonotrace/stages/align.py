@@ -43,7 +43,7 @@ def run(work: Work) -> None:
         return work.spread(lambda _, item: task(item), items, local=True)
 
     aligned: dict[str, Alignment] = {}
-    for name, (training, labelled) in _groups(wanted).items():
+    for name, (training, labelled) in _groups(wanted, work.context["barred_for"]).items():
         aligner = start if work.context["model"] else replace(start).fit(training, root, spread)
         persistence.save(aligner, work.output / "aligners" / f"{name}.zarr")
         aligned |= zip(
@@ -75,17 +75,36 @@ def _first_aligner(work: Work, utterances: list[Utterance]) -> Aligner:
     )
 
 
-def _groups(utterances: list[Utterance]) -> dict[str, tuple[list[Utterance], list[Utterance]]]:
+def _groups(
+    utterances: list[Utterance], barred_for: dict[str, str] | None = None
+) -> dict[str, tuple[list[Utterance], list[Utterance]]]:
     """For each aligner: what it trains on, and what it labels.
 
-    None that trains on an utterance may label the training data of the fold that tests it.
+    None that trains on an utterance may label the training data of a fold that holds it out.
+    `barred_for` names what an utterance is held out for, other than being tested.
     """
-    groups: dict[str | None, list[Utterance]] = {}
+    has_training_set = any(each.held_out_in == splits.TRAIN_ONLY for each in utterances)
+    never_trained, safe = [], []
+    groups: dict[tuple[str, str], list[Utterance]] = {}
     for each in utterances:
-        groups.setdefault(each.held_out_in, []).append(each)
-    if safe := groups.get(None) or groups.get(splits.TRAIN_ONLY):
+        fold = "" if each.held_out_in in (None, splits.TRAIN_ONLY) else str(each.held_out_in)
+        reason = (barred_for or {}).get(each.id, "")
+        if fold and has_training_set:
+            never_trained.append(each)
+        elif fold or reason:
+            groups.setdefault((fold, reason), []).append(each)
+        else:
+            safe.append(each)
+    # An aligner that trains on most of the data is good enough for the rest.
+    if len(safe) >= sum(map(len, groups.values())):
         return {"aligner": (safe, utterances)}
-    return {f"aligner-{number}": (own, own) for number, own in enumerate(groups.values(), 1)}
+    plans = [(safe + members, members) for members in groups.values()]
+    if safe:
+        plans.append((safe, safe))
+    if never_trained:
+        trainable = safe + [each for members in groups.values() for each in members]
+        plans.append((trainable, never_trained))
+    return {f"aligner-{number}": plan for number, plan in enumerate(plans, 1)}
 
 
 def _write_frame_labels(work: Work, utterances: list[Utterance]) -> None:

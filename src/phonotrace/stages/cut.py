@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from phonotrace.alignment.words import is_letter
+from phonotrace.corpora.inspection import note_on_long_tokens
 from phonotrace.corpora.listing import apply_selection
 from phonotrace.corpora.utterance import EXCLUDED, Utterance, load_utterances, save_utterances
 from phonotrace.stages.work import Work
@@ -21,7 +22,7 @@ def run(work: Work) -> None:
     )
     apply_selection(tokens, include, exclude, with_labels=True)
     save_utterances(work.output, tokens)
-    work.write_notes([], work.input("corpus"))
+    work.write_notes(note_on_long_tokens(tokens), work.input("corpus"))
 
 
 def _tokens(sentence: Utterance) -> Iterator[Utterance]:

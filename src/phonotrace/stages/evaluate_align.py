@@ -8,7 +8,7 @@ from phonotrace.alignment.frame_labels import span_at
 from phonotrace.alignment.result import Alignment
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation import boundaries
-from phonotrace.evaluation.outcomes import Outcome, Row, own_columns
+from phonotrace.evaluation.outcomes import Outcome, Row, own_columns, swept_text
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages import results
 from phonotrace.stages.textgrids import write_textgrids
@@ -39,12 +39,14 @@ def run(work: Work) -> None:
         header = header_of(row for pair in done for row, _ in zip(rows(*pair), [0], strict=False))
         write_csv(work.output / name, (row for pair in done for row in rows(*pair)), header)
     notes = read_json(folder / "notes.json")
+    if len(entries) > 1:
+        notes.append(f"The times written out are those of {swept_text(entries[0].plan['swept'])}.")
     if flagged := [each.id for each, found in aligned if found.flag]:
         notes.append(
             f"{len(flagged)} transcripts may be wrong, such as that of {flagged[0]}; see "
             "`flagged` in predictions.csv."
         )
-    results.write_results(work, outcomes[::-1], utterances, notes)
+    results.write_results(work, outcomes[::-1], [(entries[0].corpora, utterances)], notes)
 
 
 def _outcome(entry: results.Entry, aligned: Aligned) -> Outcome:

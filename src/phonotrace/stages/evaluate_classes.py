@@ -143,7 +143,7 @@ class Detected:
 def run(work: Work) -> None:
     entries = results.entries(work)
     tested = [Detected(entry, *each) for entry in entries for each in entry.test_sets()]
-    results.write_results(work, [each.outcome for each in tested], entries[0].utterances)
+    results.write_results(work, [each.outcome for each in tested])
     tables = {
         "detection.csv": lambda each: each.detection_rows(None),
         "det.csv": lambda each: (

@@ -19,7 +19,7 @@ def run(work: Work) -> None:
     entries = results.entries(work)
     tested = [_tested(entry, *each) for entry in entries for each in entry.test_sets()]
     outcomes = [outcome for outcome, _ in tested]
-    results.write_results(work, outcomes, entries[0].utterances)
+    results.write_results(work, outcomes)
     rows = (
         outcome.key
         | {
@@ -40,7 +40,8 @@ def run(work: Work) -> None:
     )
     for best in results.best_of_each_model(outcomes):
         sentences = next(own for outcome, own in tested if outcome is best)
-        tiers = ({entries[0].plan["units"]: [span for span, _ in each]} for each in sentences)
+        units = best.swept.get("decoder.units", entries[0].plan["units"])
+        tiers = ({units: [span for span, _ in each]} for each in sentences)
         write_textgrids(
             results.textgrid_folder(work, best),
             zip(best.utterances, tiers, strict=True),
@@ -74,5 +75,6 @@ def _tested(entry: results.Entry, swept: Row, trials: np.ndarray) -> tuple[Outco
         swept, trials, labels=list(map(" ".join, references)), predicted=list(map(" ".join, found)),
         confidence=np.array([np.mean([sure for _, sure in each] or [0]) for each in sentences]),
         trials=np.array(list(map(len, references))), errors=errors.sum(axis=1), extras=extras,
+        bounded=False,
     )  # fmt: skip
     return outcome, sentences

@@ -20,7 +20,7 @@ def run(work: Work) -> None:
         for swept, trials in entry.test_sets()
     ]
     outcomes = [outcome for _, _, outcome in tested]
-    results.write_results(work, outcomes, entries[0].utterances)
+    results.write_results(work, outcomes)
     write_csv(
         work.output / "confusions.csv", (row for each in outcomes for row in each.confusions())
     )
@@ -28,8 +28,9 @@ def run(work: Work) -> None:
     by_frame = [each for each in episodic if each[0].plan["settings"]["frame_table"]]
     for name, chosen in (("echoes.csv", episodic), ("echo_frames.csv", by_frame)):
         if chosen:
+            # A column such as `start` may be missing from the first rows.
             header = header_of(
-                next(_echo_rows(*each, frames=chosen is by_frame)) for each in chosen
+                row for each in chosen for row in _echo_rows(*each, frames=chosen is by_frame)
             )
             rows = (row for each in chosen for row in _echo_rows(*each, frames=chosen is by_frame))
             write_csv(work.output / name, rows, header)
@@ -44,10 +45,8 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
         extras["e_set_error_rate"] = float(wrong[in_e_set].mean())
     if entry.plan["settings"].get("reject"):
         extras["rejected"] = int(np.sum(predicted == ""))
-    if (plan := entry.plan)["paper"] and plan["noise"] == "clean" and "test_on" not in swept:
-        extras["paper_error_rate"] = paper.error_rate(
-            plan["paper"], plan["kind"], plan["settings"], plan["features"]
-        )
+    if entry.plan["paper"] and "test_on" not in swept:
+        extras["paper_error_rate"] = _paper_error_rate(entry)
     outcome = entry.outcome(
         swept,
         trials,
@@ -58,16 +57,28 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
         errors=wrong * 1,
         extras=extras,
     )
-    if extras.get("paper_error_rate") is not None and entry.corpora[0]["format"] != "ti46":
+    if extras.get("paper_error_rate") is not None and not paper.is_replication(
+        entry.plan["paper"], entry.corpora[0]["format"], entry.utterances, entry.folds
+    ):
         outcome.extras["note"] = f"{outcome.extras['note']}; {paper.STAND_IN}".lstrip("; ")
     return outcome
+
+
+def _paper_error_rate(entry: results.Entry) -> float | None:
+    plan = entry.plan
+    if plan["noise"] != "clean" or entry.corpora[0]["format"] == "table":
+        return None
+    if not paper.fits_condition(plan["paper"], plan["split"], entry.utterances, entry.folds):
+        return None
+    return paper.error_rate(plan["paper"], plan["kind"], plan["settings"], plan["features"])
 
 
 def _echo_rows(
     entry: results.Entry, trials: np.ndarray, outcome: Outcome, *, frames: bool
 ) -> Iterator[Row]:
     """Intensity and each class's share of the echo: for each frame, or their means over a trial."""
-    lengths, logs = entry.read("n_frames"), entry.read("log_intensity", swept=True)
+    lengths = entry.read("n_frames")
+    logs = entry.read("log_intensity", swept=True).astype(float)
     table = {"intensity": np.exp(logs), "log_intensity": logs}
     columns = [("echo", "class", "echo_")]
     columns += [
@@ -80,13 +91,18 @@ def _echo_rows(
     numbers = np.column_stack(list(table.values()))
     starts, times = ragged.starts_of(lengths), entry.read("time")
     means = ragged.sums(numbers, lengths) / lengths[:, None]
+    # The log of the mean intensity, which is right even where the intensity itself underflows.
+    means[:, 1] = np.logaddexp.reduceat(logs, starts) - np.log(lengths)
     for trial, utterance, label, predicted in zip(
         trials, outcome.utterances, outcome.labels, outcome.predicted, strict=True
     ):
         named = outcome.key | {"utterance": utterance.id, "label": label, "predicted": predicted}
         rows = range(starts[trial], starts[trial] + lengths[trial])
         parts = (
-            [({"time": float(times[row])}, numbers[row]) for row in rows]
+            [
+                ({"time": float(times[row]) if utterance.path else None}, numbers[row])
+                for row in rows
+            ]
             if frames
             else [({"frames": len(rows)}, means[trial])]
         )

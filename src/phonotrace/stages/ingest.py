@@ -20,7 +20,7 @@ def run(work: Work) -> None:
     )
     inspection = Inspection(utterances, Path(work.context["root"]))
     inspection.read_headers()
-    inspection.read_tracks(work.params["sensors"])
+    inspection.read_tracks(work.params["sensors"], work.params["encoding"])
     unproven = {path: each for path, each in inspection.recordings.items() if not each.plain}
     if sum(each.duration for each in unproven.values()) > _QUICK_SECONDS:
         stop()

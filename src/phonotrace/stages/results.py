@@ -10,12 +10,15 @@ import numpy as np
 from tabulate import tabulate
 
 from phonotrace import store
+from phonotrace.corpora.splits import Fold
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns, swept_text
 from phonotrace.numerics.ragged import widened
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages.work import Work, read_json
 
+# The utterances of one or more runs, each with the descriptions of its corpora.
+Listings = list[tuple[list[dict[str, Any]], list[Utterance]]]
 utterances_in = cache(load_utterances)
 open_store = cache(store.Reader)
 _COMPARISON_COLUMNS = (
@@ -53,6 +56,12 @@ class Entry:
     @property
     def utterances(self) -> list[Utterance]:
         return utterances_in(self.folders("split")[0])
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [
+            Fold(**fold) for fold in read_json(self.folders("split")[0] / "folds.json")["folds"]
+        ]
 
     @property
     def stores(self) -> list[store.Reader]:
@@ -108,8 +117,11 @@ class Entry:
         return outcome
 
     def caveats(self, corpus: int) -> Iterator[str]:
+        training = [self.corpora[0], *(each for each in self.corpora if each["role"] == "train")]
         if self.corpora[corpus]["synthetic"]:
             yield "synthetic data"
+        elif any(each["synthetic"] for each in training[: self.plan["swept"].get("generation")]):
+            yield "trained on synthetic data"
         if any(each.timing == "automatic" for each in self.utterances if each.corpus == corpus):
             yield "automatic alignments"
         if self.plan["features"]["normalize"] == "speaker":
@@ -126,7 +138,7 @@ def _array(reader: store.Reader, name: str) -> np.ndarray:
 
 
 def entries(work: Work) -> list[Entry]:
-    return [Entry(plan, work.inputs, work.params["corpora"]) for plan in work.params["runs"]]
+    return [Entry(plan, work.inputs, plan["corpora"]) for plan in work.params["runs"]]
 
 
 def best_of_each_model(outcomes: list[Outcome]) -> Iterable[Outcome]:
@@ -140,33 +152,33 @@ def textgrid_folder(work: Work, outcome: Outcome) -> Path:
     return work.output / "textgrids" / outcome.model / corpus.replace("/", "_")
 
 
-def write_utterances(work: Work, utterances: list[Utterance]) -> list[str]:
-    """Write utterances.csv, and give any note on it."""
-    corpora, doubted = (
-        work.params["corpora"],
-        any(each.doubt or each.unaligned for each in utterances),
-    )
-
-    def row(each: Utterance) -> Row:
-        named = {"utterance": each.id, "status": each.status, "reason": each.reason}
-        named |= {"corpus": corpora[each.corpus]["name"]} if len(corpora) > 1 else {}
-        named |= {"label": each.label, "text": each.text}
-        named |= {"doubt": each.doubt or each.unaligned} if doubted else {}
-        return with_own_columns(named, own_columns(each))
-
-    write_csv(work.output / "utterances.csv", map(row, utterances))
-    failed = sum(each.status == "failed" for each in utterances)
-    return (
-        [f"{failed} of {len(utterances)} inputs failed and were left out; see utterances.csv."]
-        if failed
-        else []
-    )
+def write_utterances(work: Work, listings: Listings) -> list[str]:
+    """Write utterances.csv, and give any note on it. An input that runs share is listed once."""
+    named = [(corpora[each.corpus]["name"], each) for corpora, own in listings for each in own]
+    several = len({name for name, _ in named}) > 1
+    doubted = any(each.doubt or each.unaligned for _, each in named)
+    rows: dict[object, Row] = {}
+    for name, each in named:
+        row: Row = {"utterance": each.id, "status": each.status, "reason": each.reason}
+        row |= {"corpus": name} if several else {}
+        row |= {"label": each.label, "text": each.text}
+        row |= {"doubt": each.doubt or each.unaligned} if doubted else {}
+        key = name, each.id, each.status, each.speaker, each.label
+        rows.setdefault(key, with_own_columns(row, own_columns(each)))
+    write_csv(work.output / "utterances.csv", rows.values())
+    if failed := sum(row["status"] == "failed" for row in rows.values()):
+        return [f"{failed} of {len(rows)} inputs failed and were left out; see utterances.csv."]
+    return []
 
 
 def write_results(
-    work: Work, outcomes: list[Outcome], utterances: list[Utterance], notes: Iterable[str] = ()
+    work: Work, outcomes: list[Outcome], listings: Listings | None = None, notes: Iterable[str] = ()
 ) -> None:
-    notes = [*notes, *write_utterances(work, utterances)]
+    """Unset, the `listings` are those of the runs' splits."""
+    if listings is None:
+        by_split = {entry.folders("split")[0]: entry for entry in entries(work)}
+        listings = [(entry.corpora, entry.utterances) for entry in by_split.values()]
+    notes = [*notes, *write_utterances(work, listings)]
     for entry in entries(work):
         notes += [
             note
@@ -174,8 +186,12 @@ def write_results(
             for note in read_json(split / "folds.json")["notes"]
         ]
     metrics = [each.metrics() for each in outcomes]
+    if any(row["ci_low"] is None for row in metrics):
+        notes.append("A test of one speaker has no interval: it cannot show how speakers differ.")
     if any(row.get("paper_error_rate") is not None for row in metrics):
         notes.append("`paper` is Moore & Maier's figure for the same model on TI-ALPHA.")
+    elif any(entry.plan["paper"] for entry in entries(work)):
+        notes.append("No run has the paper's model, features and split, so it is not quoted.")
     for caveat in sorted(
         {caveat for row in metrics for caveat in row.get("note", "").split("; ")} - {""}
     ):
@@ -204,7 +220,7 @@ def write_results(
 
 def _caveat_note(caveat: str, outcomes: list[Outcome]) -> str:
     """The caveat, after the test corpora or the models that it applies to, unless that is all."""
-    own = [each for each in outcomes if caveat in each.extras["note"]]
+    own = [each for each in outcomes if caveat in each.extras["note"].split("; ")]
     for name in (
         lambda each: each.swept.get("test_on", "the main corpus"),
         lambda each: each.model,
@@ -227,7 +243,7 @@ def _table(outcomes: list[Outcome], metrics: list[Row]) -> str:
             swept_text(outcome.swept),
             f"{row['errors']}/{row['trials']}",
             f"{row['error_rate']:.1%}",
-            f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
+            "" if row["ci_low"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
             *("" if row.get(name) is None else f"{row[name]:.1%}" for name in shown),
         ]
         for outcome, row in zip(outcomes, metrics, strict=True)

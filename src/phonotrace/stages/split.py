@@ -2,8 +2,9 @@
 
 from dataclasses import asdict
 
-from phonotrace.corpora import splits
+from phonotrace.corpora.division import divide
 from phonotrace.corpora.settings import SplitSettings
+from phonotrace.corpora.spelling import check_labels
 from phonotrace.corpora.utterance import Utterance, load_utterances, save_utterances
 from phonotrace.errors import InputError
 from phonotrace.stages.work import Work, read_json
@@ -20,23 +21,17 @@ def run(work: Work) -> None:
     # Folds index the usable utterances, so those come first.
     utterances.sort(key=lambda each: not each.ok)
     usable = [each for each in utterances if each.ok]
-    own = [each for each in usable if each.corpus == 0]
-    if not own:
+    if not any(each.corpus == 0 for each in usable):
         raise InputError(
-            f"none of the utterances is usable; the first says: {utterances[0].reason}"
+            f"none of the utterances is usable; the first says: {utterances[len(usable)].reason}"
         )
-    settings = splits.resolved(SplitSettings.parse(work.params["split"]), own)
-    if own[0].held_out_in is None:
-        splits.mark(own, settings, work.params["seed"])
-    folds = splits.make_folds(own, settings, work.params["seed"])
-    role_of = [work.params["roles"][each.corpus] for each in usable]
-    _add_corpora(
-        folds,
-        *([i for i, role in enumerate(role_of) if role == wanted] for wanted in ("train", "test")),
-    )
-    for fold in folds:
-        fold.train = [i for i in fold.train if not (usable[i].doubt or usable[i].unaligned)]
-    notes = splits.notes_on(usable, folds, splits.remove_leaks(usable, folds))
+    params = work.params
+    settings = SplitSettings.parse(params["split"])
+    division = divide(usable, params["roles"], params["names"], settings, params["seed"])
+    folds = division.folds
+    notes = division.notes
+    if params["checks_labels"]:
+        notes += check_labels(usable, params["distinct"])
     for note in notes:
         work.say(f"note: {note}")
     notes += [
@@ -44,11 +39,3 @@ def run(work: Work) -> None:
     ]
     save_utterances(work.output, utterances)
     work.write_json("folds.json", {"folds": [asdict(fold) for fold in folds], "notes": notes})
-
-
-def _add_corpora(folds: list[splits.Fold], training: list[int], testing: list[int]) -> None:
-    if testing and len(folds) > 1:
-        folds.append(splits.Fold("all", sorted({i for fold in folds for i in fold.train}), []))
-    folds[-1].test += testing
-    for fold in folds:
-        fold.train += training

@@ -9,11 +9,12 @@ from phonotrace.stages.work import Work, read_json
 
 
 def run(work: Work) -> None:
-    rows = [each for each in load_utterances(work.input("corpus")) if each.ok]
+    tokens = [each for each in load_utterances(work.input("corpus")) if each.ok]
     corpus = read_json(work.input("corpus") / "corpus.json")
-    path, ones = work.output / "features.zarr", np.ones(len(rows), int)
+    width = len(corpus["columns"])
+    lengths = np.array([len(token.values) // width for token in tokens])
+    frames = np.array([value for token in tokens for value in token.values], np.float32)
+    path = work.output / "features.zarr"
     with store.Writer(path, "features", front_end=None, corpus=corpus["corpus"]) as writer:
-        values = np.array([each.values for each in rows], np.float32)
-        FeatureWriter(writer, rows, 0 * ones, ones).stream(
-            "features", "feature", corpus["columns"], [values]
-        )
+        features = FeatureWriter(writer, tokens, np.zeros_like(lengths), lengths)
+        features.stream("features", "feature", corpus["columns"], [frames.reshape(-1, width)])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import AUDIO, Tree
+from phonotrace.corpora.labels import read_labels
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.text import read_lines
@@ -18,7 +19,7 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
     for prompts in tree.named(_PROMPTS):
         voice = prompts[: -len(_PROMPTS)]
         speaker = re.sub(r"^cmu_\w\w_|_arctic$", "", (source / voice).resolve().name)
-        for number, line in read_lines(source / prompts):
+        for number, line in read_lines(source / prompts, settings.encoding):
             match = re.fullmatch(r'\(\s*(\S+)\s+"(.*)"\s*\)', line)
             if not match:
                 yield Utterance(f"{prompts}:{number}").fail(
@@ -36,7 +37,9 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
             if labels := tree.find(f"{voice}lab/{match[1]}", (".lab",)):
                 with utterance.recording_failure():
                     annotations.attach(
-                        utterance, annotations.read_labels(source / labels), "automatic"
+                        utterance,
+                        read_labels(source / labels, encoding=settings.encoding),
+                        "automatic",
                     )
             yield utterance
     for unlisted in tree.recordings() if listed else ():

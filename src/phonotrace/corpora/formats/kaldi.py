@@ -23,9 +23,9 @@ _HARMLESS = {
 
 
 def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
-    recordings = _keyed(source / "wav.scp")
+    recordings = _keyed(source / "wav.scp", settings.encoding)
     texts, speakers, sexes, segments = (
-        _keyed(source / name) if (source / name).exists() else {}
+        _keyed(source / name, settings.encoding) if (source / name).exists() else {}
         for name in ("text", "utt2spk", "spk2gender", "segments")
     )
     for name in {**(segments or recordings), **texts}:
@@ -47,9 +47,9 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         yield utterance
 
 
-def _keyed(path: Path) -> dict[str, str]:
+def _keyed(path: Path, encoding: str | None) -> dict[str, str]:
     table: dict[str, str] = {}
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, encoding):
         key, *rest = line.split(maxsplit=1)
         if key in table:
             raise InputError(f"{path}, line {number}: {key} is listed twice; remove one")

@@ -15,7 +15,7 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
     texts = {
         posixpath.join(posixpath.dirname(path), line.split()[0]): " ".join(line.split()[1:])
         for path in tree.named(".trans.txt")
-        for _, line in read_lines(source / path)
+        for _, line in read_lines(source / path, settings.encoding)
     }
     for utterance in tree.recordings():
         utterance.text = texts.pop(utterance.id, "")

@@ -21,7 +21,7 @@ PATH_HEADERS = dict.fromkeys(
 
 
 def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
-    table = read_table(source, ["path", settings.speaker], PATH_HEADERS)
+    table = read_table(source, ["path", settings.speaker], PATH_HEADERS, encoding=settings.encoding)
     label, speaker = header_key(settings.label), header_key(settings.speaker)
     if label not in table.names and (
         label != "label" or not {"text", "phones"} & table.names.keys()

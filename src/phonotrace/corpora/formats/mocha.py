@@ -5,6 +5,7 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import Tree, parse_name
+from phonotrace.corpora.labels import read_labels
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.utterance import Utterance
 
@@ -16,7 +17,6 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
             name = parse_name(utterance, source, r"(.+)_(\d+)", "fsew0_001.wav")
             utterance.speaker, utterance.columns["sentence"] = name[1].lower(), name[2]
             utterance.articulators = tree.find(utterance.id, (".ema",))
-            annotations.attach(
-                utterance, annotations.read_labels(tree.companion(utterance, (".lab",)), 1)
-            )
+            labels = tree.companion(utterance, (".lab",))
+            annotations.attach(utterance, read_labels(labels, 1, settings.encoding))
         yield utterance

@@ -19,7 +19,7 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         without_suffix(line.replace("\\", "/"))[0]: name
         for name, path in lists.items()
         if path
-        for _, line in read_lines(source / path)
+        for _, line in read_lines(source / path, settings.encoding)
     }
     for utterance in tree.recordings():
         utterance.label = folder_of(utterance, source)

@@ -21,9 +21,12 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
     for index in sorted(tree.named(".fileids"), key=lambda path: "test" in path.lower()):
         stem = without_suffix(index)[0]
         transcription = source / (tree.find(stem, (".transcription",)) or f"{stem}.transcription")
-        lines = (re.fullmatch(r"(.*)\(([^()]+)\)", line) for _, line in read_lines(transcription))
+        lines = (
+            re.fullmatch(r"(.*)\(([^()]+)\)", line)
+            for _, line in read_lines(transcription, settings.encoding)
+        )
         texts = {line[2].rpartition("/")[2]: line[1] for line in lines if line}
-        for _, entry in read_lines(source / index):
+        for _, entry in read_lines(source / index, settings.encoding):
             path = tree.find(f"wav/{entry}", AUDIO) or tree.find(entry, AUDIO)
             listed.add(path)
             utterance = Utterance(entry, path)

@@ -34,14 +34,13 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         if recording.ok:
             with recording.recording_failure():
                 path = tree.companion(recording, (".textgrid",))
-                utterances = _utterances(recording, path, settings.tiers)
+                utterances = _utterances(recording, path, settings)
         yield from utterances
 
 
-def _utterances(
-    recording: Utterance, path: Path, wanted: tuple[str, ...] | None
-) -> list[Utterance]:
-    tiers = read_textgrid(path)
+def _utterances(recording: Utterance, path: Path, settings: CorpusSettings) -> list[Utterance]:
+    tiers = read_textgrid(path, settings.encoding)
+    wanted = settings.tiers
     if not wanted:
         annotations.attach(recording, tiers)
         if not recording.timing:

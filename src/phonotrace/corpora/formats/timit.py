@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import Tree, folder_of, name_of, split_from_folders
+from phonotrace.corpora.labels import read_spans
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.utterance import Span, Utterance
 from phonotrace.phones import fold_timit
@@ -32,10 +33,16 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
             "core": "yes" if core else "no",
         }
         split_from_folders(utterance, source)
+        if sentence.startswith("sa"):  # every speaker reads these two, so neither side may use them
+            utterance.standard_set = "unused"
+        else:
+            utterance.standard_set = "test" if core else utterance.columns.get("split", "train")
         with utterance.recording_failure():
-            prompt = read_text(tree.companion(utterance, (".txt",)))
+            prompt = read_text(tree.companion(utterance, (".txt",)), settings.encoding)
             utterance.text = re.sub(r"^\s*\d+\s+\d+", "", prompt).strip()
-            phones, words = (_spans(tree, utterance, suffix) for suffix in (".phn", ".wrd"))
+            phones, words = (
+                _spans(tree, utterance, suffix, settings.encoding) for suffix in (".phn", ".wrd")
+            )
             folded = [
                 s._replace(label=fold_timit(s.label.lower(), settings.phones)) for s in phones
             ]
@@ -45,6 +52,6 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         yield utterance
 
 
-def _spans(tree: Tree, utterance: Utterance, suffix: str) -> list[Span]:
+def _spans(tree: Tree, utterance: Utterance, suffix: str, encoding: str | None) -> list[Span]:
     found = tree.find(utterance.id, (suffix,))
-    return annotations.read_labels(tree.root / found, _RATE)["phones"] if found else []
+    return read_spans(tree.root / found, _RATE, encoding) if found else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import TRACKS, Tree, folder_of, split_from_folders
+from phonotrace.corpora.labels import read_labels
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
@@ -20,11 +21,11 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         split_from_folders(utterance, source)
         with utterance.recording_failure():
             path = tree.companion(utterance, (".txt", ".lab"))
-            text = read_text(path)
+            text = read_text(path, settings.encoding)
             if path.suffix.lower() == ".lab" and re.search(
                 r"^#\s*$|\A\s*[\d.]+\s+[\d.]+\s+\S+.*\n\s*[\d.]+\s", text, re.M
             ):
-                annotations.attach(utterance, annotations.read_labels(path))
+                annotations.attach(utterance, read_labels(path, encoding=settings.encoding))
             elif not text.strip():
                 raise InputError(f"{path}: the transcript is empty")
             else:

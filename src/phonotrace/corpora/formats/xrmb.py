@@ -20,7 +20,9 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         with utterance.recording_failure():
             path = tree.companion(utterance, (".textgrid", ".txt"))
             if path.suffix.lower() == ".txt":
-                utterance.text = " ".join(read_text(path).split())
+                utterance.text = " ".join(read_text(path, settings.encoding).split())
             else:
-                annotations.attach(utterance, annotations.read_tiers(path), "automatic")
+                annotations.attach(
+                    utterance, annotations.read_tiers(path, settings.encoding), "automatic"
+                )
         yield utterance
