@@ -1,7 +1,9 @@
 import zipfile
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 from threading import Thread
 
@@ -9,7 +11,10 @@ import pytest
 from helpers import CORPORA, FORMATS, listed, real, samples, tone, wav, write
 
 from phonotrace import InputError
+from phonotrace.corpora.division import divide
 from phonotrace.corpora.formats import fsdd
+from phonotrace.corpora.listing import list_corpus
+from phonotrace.corpora.settings import CorpusSettings, SplitSettings
 from phonotrace.corpora.textgrid import write_textgrid
 from phonotrace.corpora.utterance import Span
 
@@ -206,3 +211,32 @@ def test_sample_directories():
         u.status == "failed" and u.reason
         for u in listed("kaldi", FORMATS / "kaldi_lhotse").values()
     )
+
+
+@pytest.mark.parametrize(
+    ("split", "tested"),
+    [
+        ({}, "faks0/sx1 mdab0/sx1"),
+        ({"test": {"split": ["test"]}}, "faks0/sx1 mdab0/sx1"),
+        ({"test": {"core": ["yes"]}}, "mdab0/sx1"),
+    ],
+)
+def test_timit_follows_its_protocol(here, split, tested):
+    for folder, name in product(
+        ("TRAIN/DR1/FCJF0", "TEST/DR1/MDAB0", "TEST/DR1/FAKS0"), ("SA1", "SX1")
+    ):
+        wav(f"c/{folder}/{name}.WAV")
+        write(f"c/{folder}/{name}.TXT", "0 4800 A.\n")
+    own = list(listed("timit", "c").values())
+    both = own + [replace(each, corpus=1) for each in own]
+    (fold,) = divide(both, ["split", "train"], ["a", "b"], SplitSettings.parse(split), 0).folds
+    names = [f"{each.speaker}/{each.columns['sentence']}" for each in both]
+    assert [names[i] for i in fold.train] == ["fcjf0/sx1"] * 2
+    assert [names[i] for i in fold.test] == tested.split()
+
+
+@pytest.mark.parametrize(("name", "synthetic"), [("simulated_anger", False), ("voices", True)])
+def test_only_the_config_makes_a_corpus_synthetic(here, name, synthetic):
+    wav(f"{name}/yes/a.wav")
+    settings = CorpusSettings(format="folders", path=name, synthetic=synthetic)
+    assert list_corpus(settings).description()["synthetic"] is synthetic

@@ -1,8 +1,10 @@
+import csv
+
 import openpyxl
 import pytest
 from helpers import listed, wav, write
 
-from phonotrace import InputError
+from phonotrace import InputError, open_experiment
 from phonotrace.sheets import read_csv, write_csv
 
 CLEAN = "path,speaker,label,start,end\nd/é's a.wav,01,NA,0.05,0.2\nd/é's a.wav,1,null,0.1,0.304\n"
@@ -95,3 +97,50 @@ def test_text_stays_text_in_a_spreadsheet(here):
     write_csv(here / "out.csv", cells)
     assert (here / "out.csv").read_text().split("\n")[1] == "'=1+1,-1.5"
     assert read_csv(here / "out.csv") == cells
+
+
+def test_numbers_stay_numbers_in_a_spreadsheet(here):
+    numbers = ["-1e-3", "+2.5E+07", "-.5", "-1,5", "-5%", "-Inf"]
+    texts = ["-1e-3+A1", "-1+1", "'-1e-3", "-e"]
+    write_csv(here / "out.csv", [{"value": cell} for cell in numbers + texts])
+    with (here / "out.csv").open() as file:
+        assert [cell for (cell,) in csv.reader(file)][1:] == numbers + [f"'{t}" for t in texts]
+    assert [row["value"] for row in read_csv(here / "out.csv")] == numbers + texts
+    assert read_csv(write("escaped.csv", "value\n'-1e-3\n")) == [{"value": "-1e-3"}]
+
+
+def test_a_users_columns_stay_text_whatever_they_are_called(here):
+    own = dict.fromkeys(["time", "count", "start", "errors", "echo_chamber"], "007")
+    write_csv(here / "utterances.csv", [{"utterance": "1", "frames": "few"} | own])
+    write_csv(here / "predictions.csv", [{"confidence": 0.5, "frames": "few"} | own])
+    write_csv(here / "echoes.csv", [{"frames": 3, "echo_a": 0.5, "corpus_frames": "few"} | own])
+    write_csv(here / "metrics.csv", [{"model": "1", "ci_low": None, "chosen_power": "29 41"}])
+    experiment = open_experiment(here)
+    assert experiment.predictions.iloc[0].tolist() == [0.5, "few", *own.values()]
+    assert experiment.table("echoes").iloc[0].tolist() == [3, 0.5, "few", *own.values()]
+    assert experiment.metrics["ci_low"].isna().all()
+    assert experiment.metrics[["model", "chosen_power"]].iloc[0].tolist() == ["1", "29 41"]
+
+
+def tokens(header, lines, **settings):
+    path = write("t.csv", "\n".join([f"speaker,utterance,label,{header}", *lines]))
+    found = listed("table", path, columns=["F1"], **settings).values()
+    return [each.values if each.ok else each.reason for each in found]
+
+
+def test_rows_that_are_frames_become_sequences(here):
+    timed = ["s,u,a,0.02,3", "s,v,i,0,7", "s,u,a,0,1", "t,u,a,0,5", "s,u,a,0.01,2", "s,v,i,1,"]
+    assert tokens("Time (s),F1", timed) == [[1, 2, 3], [7], [5]]
+    untimed = [f"s,{name},a,{frame}" for name in "uv" for frame in range(8)]
+    assert tokens("F1", untimed) == [list(range(8))] * 2
+    assert "repeat or are missing" in tokens("frame,F1", ["s,u,a,1,5", "s,u,a,1,6"])[0]
+
+
+def test_rows_that_may_be_repetitions_need_saying(here):
+    twice = ["s,heed,i,1", "s,heed,i,2", "s,had,a,3", "s,had,a,4"]
+    with pytest.raises(InputError, match=r"line 3: the utterance 'heed'.*`rows: frames`"):
+        tokens("F1", twice)
+    assert tokens("F1", twice, rows="tokens") == [[1], [2], [3], [4]]
+    assert tokens("F1", twice, rows="frames") == [[1, 2], [3, 4]]
+    assert tokens("F1", ["s,sa1,i,1", "s,sa1,a,2", "t,sa1,i,3"]) == [[1], [2], [3]]
+    assert "differ in label" in tokens("F1", ["s,u,i,1", "s,u,a,2"], rows="frames")[0]

@@ -60,8 +60,9 @@ def _effective_trials(errors: np.ndarray, trials: np.ndarray, trial_variance: fl
     # Rates that differ severalfold are skewed, and a small sample tends to miss the worst speakers.
     # Cox's variance for a lognormal mean allows for that; the allowance fades past twelve speakers.
     spread = speakers * max(variance - trial_variance / total, 0) / trial_variance**2
-    variance *= 1 + spread / 2 * min(1, _FEW_SPEAKERS / speakers)
-    student = stdtrit(max(speakers - 1, 1), 0.975)
+    freedom = max(speakers - 1, 1)
+    variance *= 1 + spread * min(speakers, _FEW_SPEAKERS) / (2 * freedom)
+    student = stdtrit(freedom, 0.975)
     return min(float(trial_variance / variance * (_Z / student) ** 2), total)
 
 
