@@ -130,16 +130,20 @@ def tokens(header, lines, **settings):
 
 def test_rows_that_are_frames_become_sequences(here):
     timed = ["s,u,a,0.02,3", "s,v,i,0,7", "s,u,a,0,1", "t,u,a,0,5", "s,u,a,0.01,2", "s,v,i,1,"]
-    assert tokens("Time (s),F1", timed) == [[1, 2, 3], [7], [5]]
+    assert tokens("Time (s),F1", [*timed, "s,v,i,2,8"]) == [[1, 2, 3], [7, 8], [5]]
     untimed = [f"s,{name},a,{frame}" for name in "uv" for frame in range(8)]
     assert tokens("F1", untimed) == [list(range(8))] * 2
-    assert "repeat or are missing" in tokens("frame,F1", ["s,u,a,1,5", "s,u,a,1,6"])[0]
+    assert (
+        "repeat or are missing" in tokens("frame,F1", ["s,u,a,1,5", "s,u,a,1,6"], rows="frames")[0]
+    )
 
 
 def test_rows_that_may_be_repetitions_need_saying(here):
     twice = ["s,heed,i,1", "s,heed,i,2", "s,had,a,3", "s,had,a,4"]
     with pytest.raises(InputError, match=r"line 3: the utterance 'heed'.*`rows: frames`"):
         tokens("F1", twice)
+    with pytest.raises(InputError, match="`rows: frames`"):
+        tokens("time,F1", [f"s,heed,i,{onset},1" for onset in (0.4, 3.1, 9.7)])
     assert tokens("F1", twice, rows="tokens") == [[1], [2], [3], [4]]
     assert tokens("F1", twice, rows="frames") == [[1, 2], [3, 4]]
     assert tokens("F1", ["s,sa1,i,1", "s,sa1,a,2", "t,sa1,i,3"]) == [[1], [2], [3]]

@@ -177,7 +177,7 @@ class _Divider:
         note = (
             f"{count} of the {len(members)} utterances in "
             f"{self.names[self.utterances[members[0]].corpus]} belong to what the split holds out, "
-            "and are kept out of those folds' training."
+            "so each is kept from the training of the fold that holds it out."
         )
         if shared := held_speakers & {self.speakers[i] for i in members}:
             note += f" Its speakers {_some(shared)} are taken to be those tested. {_OTHER_PEOPLE}"

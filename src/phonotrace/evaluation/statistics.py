@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 _RESAMPLES = 4096
 _Z = 1.959964
 _FEW_SPEAKERS = 12
+# Speakers who differ more than this already include a bad one, and need no further allowance.
+_MOST_SPREAD = 1.0
 
 
 def by_speaker(values: np.ndarray, speakers: np.ndarray) -> np.ndarray:
@@ -60,6 +62,7 @@ def _effective_trials(errors: np.ndarray, trials: np.ndarray, trial_variance: fl
     # Rates that differ severalfold are skewed, and a small sample tends to miss the worst speakers.
     # Cox's variance for a lognormal mean allows for that; the allowance fades past twelve speakers.
     spread = speakers * max(variance - trial_variance / total, 0) / trial_variance**2
+    spread = min(spread, _MOST_SPREAD)
     freedom = max(speakers - 1, 1)
     variance *= 1 + spread * min(speakers, _FEW_SPEAKERS) / (2 * freedom)
     student = stdtrit(freedom, 0.975)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -16,9 +17,10 @@ from phonotrace.errors import InputError
 FRAME_ORDER = re.compile(
     r"(frame|time|t|timepoint|timestamp|point|step)([_.]?\(?(s|ms|sec|index|idx|no|number|id)\)?)?"
 )
-# Without such a column, fewer rows than this may be repetitions of a word rather than its frames.
+# Unless they are evenly timed, fewer rows than this may be a word's repetitions and not its frames.
 _LEAST_FRAMES = 6
 _TAKE = re.compile(r"(rep|repetition|take|trial|token|session|block)([_.]\w+)?")
+Times = list[float | None]
 
 
 def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
@@ -36,7 +38,7 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
         yield from rows
         return
     times = _frame_times(table)
-    if not settings.rows and not _are_frames(table, rows, tokens, timed=times is not None):
+    if not settings.rows and not _are_frames(table, rows, tokens, times):
         yield from rows
         return
     for members in tokens:
@@ -72,7 +74,7 @@ def _rows(table: Table, settings: CorpusSettings) -> Iterator[Utterance]:
         yield utterance
 
 
-def _frame_times(table: Table) -> list[float | None] | None:
+def _frame_times(table: Table) -> Times | None:
     for key in filter(FRAME_ORDER.fullmatch, table.names):
         if is_numeric(row.cells[key] for row in table.rows):
             return [time for (time,) in table.numbers([key])]
@@ -80,7 +82,7 @@ def _frame_times(table: Table) -> list[float | None] | None:
 
 
 def _are_frames(
-    table: Table, rows: list[Utterance], tokens: list[list[int]], *, timed: bool
+    table: Table, rows: list[Utterance], tokens: list[list[int]], times: Times | None
 ) -> bool:
     """Whether the rows that share a speaker and `utterance` are frames; an error if in doubt."""
     repeated = [members for members in tokens if len(members) > 1]
@@ -94,11 +96,15 @@ def _are_frames(
         for members in repeated
     )
     adjacent = all(members[-1] - members[0] < len(members) for members in repeated)
-    long_runs = adjacent and median(map(len, tokens)) >= _LEAST_FRAMES
+    long_runs = (adjacent or bool(times)) and median(map(len, tokens)) >= _LEAST_FRAMES
+    evenly_timed = [
+        _are_evenly_spaced([times[n] for n in members]) for members in repeated if times
+    ]
+    regular = 2 * sum(evenly_timed) > len(repeated)
     # An `utterance` that only repeats the label names the word, and not one token of it.
     names_words = len({row.id for row in rows}) <= len({row.label for row in rows})
     mostly_one_label = 2 * sum(len(own - {""}) == 1 for own in labels) > len(labels)
-    if one_take and mostly_one_label and (timed or (long_runs and not names_words)):
+    if one_take and mostly_one_label and (regular or (long_runs and not names_words)):
         return True
     first = repeated[0][1]
     raise InputError(
@@ -106,6 +112,12 @@ def _are_frames(
         "`corpus`, set `rows: frames` if they are one token's frames, or `rows: tokens` if each "
         "is a token"
     )
+
+
+def _are_evenly_spaced(times: Times) -> bool:
+    """Frames are, but for any gaps; the onsets of a word's repetitions are not."""
+    steps = [after - before for before, after in pairwise(sorted({time or 0 for time in times}))]
+    return len(steps) > 1 and median(steps) <= 1.1 * min(steps)
 
 
 def _joined(frames: list[Utterance], where: str) -> Utterance:
