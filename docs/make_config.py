@@ -29,11 +29,16 @@ experiments:
 - Your file replaces the default experiments. Without `--configfile`, a `config.yaml` in the
   working directory is used.
 - A list where one value is expected is a sweep, and several make their product, up to 5,000 runs.
-  To sweep a key that itself takes a list, give a list of lists.
+  To sweep a key that itself takes a list, give a list of lists. In a sweep, `null` leaves a key
+  unset.
+- A key that no run would use, such as `decoder` outside `task: continuous`, is refused.
+- Experiments and models name files. They may be in any script, but must differ in more than case.
 - A model's `features` override the experiment's. A model named for a kind needs no `kind`.
 - Paths are relative to the working directory. `bundled:NAME` is a file of the shipped `data/`.
 - Values are read as text first, so `yes`, `no` and `010` stay labels.
-- Top-level keys that begin with `_` are ignored, which gives YAML anchors a home.
+- Top-level keys that begin with `_` are ignored, which gives YAML anchors a home. Anchors may
+  stand for up to 100,000 values, and may not refer to themselves. Plain `snakemake --configfile`
+  reads the file first, and can hang on such mappings; `phonotrace check` and `run` refuse them.
 """
 SECTIONS = {
     "Top level, beside `experiments` and `seed`": schema.RunSettings,

@@ -76,7 +76,7 @@ def _rows(table: Table, settings: CorpusSettings) -> Iterator[Utterance]:
 
 def _frame_times(table: Table) -> Times | None:
     for key in filter(FRAME_ORDER.fullmatch, table.names):
-        if is_numeric(row.cells[key] for row in table.rows):
+        if any(is_numeric([row.cells[key]]) for row in table.rows):
             return [time for (time,) in table.numbers([key])]
     return None
 
