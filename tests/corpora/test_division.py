@@ -106,6 +106,16 @@ def test_test_on_has_a_fold_of_its_own_so_that_the_main_result_keeps_its_trainin
         divided(split, corpus("abc"), test_on=[corpus("bc")])
 
 
+def test_a_test_on_speaker_of_a_held_out_dialect_is_held_out_of_train_on():
+    own = corpus("ab", dialect="north") + corpus("cd", dialect="south")
+    tokens, division = divided(
+        {"by": "dialect"}, own, [corpus("z")], [corpus("z", dialect="north")]
+    )
+    north, south = division.folds
+    assert {tokens[i].speaker for i in north.test} == set("abz")
+    assert [further_training(tokens, fold) for fold in (north, south)] == [set(), {"z1", "z2"}]
+
+
 def test_a_row_that_is_in_two_tables_is_not_both_trained_on_and_tested():
     tables = [corpus("ab"), corpus("ab")]
     for table in tables:

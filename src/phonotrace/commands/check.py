@@ -4,7 +4,8 @@ import json
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from phonotrace.alignment.lexicon import Lexicon
@@ -63,9 +64,11 @@ class _Sources:
 
 def _lines(runs: list[Run], sources: _Sources, job_seconds: float) -> Iterator[str]:
     preparation = Preparation(sources, job_seconds)
+    digest_of = cache(file_digest)
     for data in {id(data): data for data in map(preparation.of, runs)}.values():
         yield from map(_note, _unknown_words(data))
         if data.experiment.task != "align":
+            _mark_copies(data, digest_of)
             yield from _split(data)
     # Planning, as a run does it, finds whatever else the settings and corpora cannot do together.
     plan_experiment(runs, sources, job_seconds)
@@ -102,7 +105,7 @@ def _inspected(settings: CorpusSettings, thorough: bool) -> tuple[Listing, list[
     return listing, inspection.notes()
 
 
-def _mark_copies(data: Data) -> None:
+def _mark_copies(data: Data, digest_of: Callable[[Path], str]) -> None:
     """Give the utterances digests. Only recordings of the same length need reading for that."""
     recordings: dict[float, dict[Path, list[Utterance]]] = {}
     for each in filter(lambda each: each.path, data.utterances):
@@ -110,7 +113,7 @@ def _mark_copies(data: Data) -> None:
         recordings.setdefault(each.duration, {}).setdefault(path, []).append(each)
     for alike in recordings.values():
         for path, utterances in alike.items():
-            digest = file_digest(path) if len(alike) > 1 else str(path)
+            digest = digest_of(path) if len(alike) > 1 else str(path)
             for each in utterances:
                 each.digest = digest
 
@@ -140,7 +143,6 @@ def _description(listing: Listing) -> Iterator[str]:
 
 
 def _split(data: Data) -> Iterator[str]:
-    _mark_copies(data)
     division = data.divided()
     folds = division.folds
     yield (

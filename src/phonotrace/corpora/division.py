@@ -82,6 +82,11 @@ class _Divider:
             self.barred_for |= {
                 i: self.values[i] for i in range(len(self.own)) if self.values[i] in tested
             }
+        if self.further_tests and self._tests_new_speakers():
+            # A `test_on` speaker of a held-out dialect, say, is held out along with the dialect.
+            for held_out in self.held_out:
+                joining = [i for i in self.further_tests if self.values[i] in held_out.values]
+                held_out.speakers |= {self.speakers[i] for i in joining} - {""}
         if self.further_training:
             self._add_training()
         if self.further_tests:
