@@ -8,6 +8,8 @@ from phonotrace.cli import main
 from phonotrace.corpora.textgrid import write_textgrid
 from phonotrace.corpora.tracks import read_track
 from phonotrace.corpora.utterance import Span
+from phonotrace.plan.config import load_config
+from phonotrace.plan.data import lexicon_of
 from phonotrace.text import read_text
 
 LEGACY = [
@@ -86,3 +88,11 @@ def test_init_does_not_take_unreadable_transcripts_for_another_format(here, caps
     write("c/s1/a.txt", "да нет", "cp1251")
     assert main(["init", "c"]) == 1
     assert "'нет' in cp1251" in capsys.readouterr().err
+
+
+def test_the_lexicon_shares_the_corpus_encoding(here):
+    write("a.dict", "да d a\n", "cp1251")
+    corpus = "{format: folders, path: c, encoding: cp1251}"
+    write("c.yaml", f"experiments: {{e: {{task: align, lexicon: a.dict, corpus: {corpus}}}}}")
+    (run,) = load_config(["c.yaml"]).experiments["e"]
+    assert lexicon_of(run.experiment) == {"да": [("d", "a")]}

@@ -1,11 +1,12 @@
 """One run of sweeps over corpora, tables of frames, and tests of one speaker."""
 
 import json
+import shutil
 from itertools import product
 
 import numpy as np
 import pytest
-from helpers import command, run, table, tone, wav, word_corpus
+from helpers import command, run, table, tone, wav, word_corpus, write
 
 import phonotrace
 from phonotrace.sheets import write_csv
@@ -99,3 +100,29 @@ def test_log_intensity_is_the_log_of_intensity(work):
         rows = experiment.table(name)
         assert np.isfinite(rows["log_intensity"]).all()
         np.testing.assert_allclose(np.exp(rows["log_intensity"]), rows["intensity"], 1e-6, 1e-300)
+
+
+def test_a_generation_that_is_all_held_out_teaches_nothing(here):
+    for speaker, name in product("abz", ("own", "more")):
+        stem = f"{name}/{speaker}/1"
+        wav(f"{stem}.wav", np.r_[tone(seed=ord(speaker) + len(name)), tone(hertz=3000)])
+        write(f"{stem}.lab", "0.0 0.3 aa ах\n0.3 0.6 s\n", "cp1251")
+        write(
+            f"{stem}.csv", "time,язык\n" + "".join(f"{n / 100},{n}\n" for n in range(60)), "cp1251"
+        )
+    rows = "".join(f"own/{s}/1.wav,{s},ах,own/{s}/1.csv\n" for s in "ab")
+    write("own.csv", f"path,speaker,text,articulators\n{rows}", "cp1251")
+    own = {"format": "manifest", "path": "own.csv", "annotations": "labels", "encoding": "cp1251"}
+    shutil.copytree("own", "labels/own")
+    more = {"format": "transcripts", "path": "more", "encoding": "cp1251"}
+    experiment = {
+        "task": "phone_classes",
+        "corpus": own,
+        "split": {"test": {"speaker": "a"}},
+        "train_on": [more | {"include": {"speaker": speaker}} for speaker in "az"],
+        "models": {"htm": {"levels": [{"points": 10, "groups": 3}]}},
+    }
+    run(here, {"e": experiment})
+    folders = (here / f"results/e/models/htm.generation-{n}" for n in (1, 2, 3))
+    frames = [phonotrace.load(each / "fold-test.zarr").model.unit_counts_.sum() for each in folders]
+    assert frames[0] == frames[1] < frames[2]

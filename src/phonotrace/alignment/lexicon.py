@@ -57,10 +57,10 @@ class Lexicon:
         return cls({word: [tuple(phones) for phones in own] for word, own in entries.items()})
 
     @classmethod
-    def read(cls, path: Path) -> "Lexicon":
+    def read(cls, path: Path, encoding: str | None = None) -> "Lexicon":
         """Lines of `WORD PHONE PHONE …`. Variant marks and probabilities are passed over."""
         entries: dict[str, list[Pronunciation]] = {}
-        for number, line in read_lines(path):
+        for number, line in read_lines(path, encoding):
             if line.startswith((";;;", "# ")):
                 continue
             line = re.sub(r"^([^\s,;]+)[,;]", r"\1 ", unicodedata.normalize("NFC", line))

@@ -222,7 +222,9 @@ def needed_tiers(experiment: ExperimentSettings) -> list[str]:
 
 
 def lexicon_of(experiment: ExperimentSettings) -> dict[str, Any]:
-    return Lexicon.read(locate(experiment.lexicon)).entries if experiment.lexicon else {}
+    if not experiment.lexicon:
+        return {}
+    return Lexicon.read(locate(experiment.lexicon), experiment.corpus.encoding).entries
 
 
 def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:

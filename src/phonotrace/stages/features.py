@@ -64,7 +64,7 @@ def _write_articulators(
 ) -> None:
     from phonotrace.features.articulators import on_frames
 
-    read = lru_cache(1)(lambda path: read_track(root / path, corpus["sensors"]))
+    read = lru_cache(1)(lambda path: read_track(root / path, corpus["sensors"], corpus["encoding"]))
     paths = dict.fromkeys(each.articulators for each in utterances if each.articulators)
     channels = list({channel: None for path in paths for channel in read(path).channels})
 

@@ -71,7 +71,9 @@ def _rounds(training: Training, newest: int) -> Iterator[np.ndarray]:
         np.random.default_rng(training.params["seed"]),
     )
     parts = [tokens[data.corpus[tokens] == newest] if training.earlier else tokens]
-    for corpus in range(newest) if training.earlier else ():
+    if not len(parts[0]):  # the fold holds out all of this generation
+        return iter(())
+    for corpus in np.unique(data.corpus[tokens])[:-1] if training.earlier else ():
         old = rng.permutation(tokens[data.corpus[tokens] == corpus])
         parts.append(
             np.resize(
