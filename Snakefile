@@ -3,7 +3,7 @@
 The plan turns the config into jobs, each named by a key that covers its settings, inputs and code.
 """
 
-from phonotrace.plan.workflow import Rules
+from phonotrace.plan.rules import Rules
 
 planned = Rules(workflow)
 
@@ -31,9 +31,13 @@ include: "workflow/rules/score.smk"
 include: "workflow/rules/results.smk"
 
 
+onstart:
+    planned.handle_interrupts()
+
+
 onsuccess:
     planned.finish()
 
 
 onerror:
-    print(planned.plan.failures(), file=sys.stderr)
+    planned.report_failures()

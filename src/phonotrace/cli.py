@@ -5,8 +5,10 @@ import gc
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from phonotrace.errors import InputError
+from phonotrace.interrupts import exit_interrupted, on_interrupt
 from phonotrace.resources import locate
 
 
@@ -39,6 +41,9 @@ def build_parser() -> argparse.ArgumentParser:
         "run", "running", "run the experiments; other options go to snakemake", config=True
     )
     run.add_argument("-j", "--jobs", help="cores, or on a cluster jobs; unset: all the cores")
+    run.add_argument(
+        "--profile", action="append", default=[], help="`slurm`, or a Snakemake profile of your own"
+    )
     check = command(
         "check", "check", "check a config and its corpora, without running it", config=True
     )
@@ -47,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     init = command("init", "init", "write a config for a corpus")
     init.add_argument("folder", help="the corpus's folder, or its table")
-    init.add_argument("-o", "--output", default="config.yaml", help="the file to write")
+    init.add_argument("-o", "--output", default="config.yaml", help="the new file to write")
     command("status", "cache", "say what a run would redo, and why", config=True)
     clean = command(
         "clean", "cache", "delete cached jobs that no result or config uses", config=True
@@ -57,13 +62,20 @@ def build_parser() -> argparse.ArgumentParser:
     inspect.add_argument("path")
     inspect.add_argument("array", nargs="?", help="one array of a store")
     inspect.add_argument("--utterance", metavar="ID", help="only this utterance's rows")
-    inspect.add_argument("--plot", metavar="FILE", help="draw the array, as .png, .svg or .pdf")
+    inspect.add_argument(
+        "--plot", dest="output", metavar="FILE", help="draw the array, in a new .png, .svg or .pdf"
+    )
     export = command("export", "export", "write a model, with its front end, as one store")
     export.add_argument("experiment", help="results/NAME")
     export.add_argument("model", help="its name in the config")
     export.add_argument("output", help="a new folder, such as digits.zarr")
     export.add_argument(
-        "--set", nargs="+", default=[], metavar="KEY=VALUE", help="choose among swept values"
+        "--set",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="choose among swept values",
     )
     export.add_argument("--fold", help="this fold's model; unset: one trained on all folds' tokens")
     recognize = command("recognize", "using", "recognise audio files", rows=True)
@@ -94,6 +106,9 @@ def main(arguments: list[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.rest = rest
     try:
+        # Every command's `output` is a new path. A link counts even if it leads nowhere.
+        if getattr(options, "output", None) and os.path.lexists(Path(options.output)):
+            raise InputError(f"{options.output} exists; choose another name, or delete it first")
         if hasattr(options, "directory"):
             options.configfile = [str(locate(each).absolute()) for each in options.configfile]
             if options.directory:
@@ -111,12 +126,11 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130
 
 
 def console() -> None:
     """`main` in a process of its own, which need not collect garbage while importing, nor after."""
+    on_interrupt(exit_interrupted)
     gc.set_threshold(200_000)
     status = main()
     for stream in (sys.stdout, sys.stderr):

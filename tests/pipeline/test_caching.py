@@ -4,15 +4,13 @@ import shutil
 from copy import deepcopy
 
 from helpers import command, configure, run, table, tone, wav, word_corpus
+from workdirs import chunk_of, computed_since, damage, finished
 
+from phonotrace.plan import cache
 from phonotrace.resources import ROOT
 
 LAST = ["evaluate", "report"]
 EVERY = ["echo", "evaluate", "features", "ingest", "memory", "report", "score", "split", "train"]
-
-
-def finished(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.glob("cache/*/*/provenance.json")}
 
 
 def test_each_change_reruns_only_what_it_touches(tmp_path):
@@ -30,7 +28,7 @@ def test_each_change_reruns_only_what_it_touches(tmp_path):
     def ran():
         before = finished(work)
         run(work, experiments, env=env)
-        return sorted(path.parts[-3] for path, _ in finished(work).items() - before.items())
+        return computed_since(before, work)
 
     assert ran() == EVERY
     predictions = table(work, "e", "predictions")
@@ -65,11 +63,13 @@ def test_each_change_reruns_only_what_it_touches(tmp_path):
     (scores / "provenance.json").unlink()
     assert ran() == ["echo"]
 
-    chunk = next(
-        path for path in (work / "results/e/features.zarr/features/c").rglob("*") if path.is_file()
-    )
+    chunk = chunk_of(work / "results/e/features.zarr")
     chunk.write_bytes(chunk.read_bytes()[:100])
     assert ran() == ["features"]
+
+    content = damage(chunk)
+    assert ran() == ["features"]
+    assert chunk.read_bytes() == content
 
     work = work.rename(tmp_path / "moved")
     assert ran() == []
@@ -81,3 +81,9 @@ def test_each_change_reruns_only_what_it_touches(tmp_path):
     command(work, "clean", env=env)
     assert len(finished(work)) == len(EVERY) + len(LAST)
     assert ran() == []
+
+
+def test_checking_an_untouched_cache_reads_none_of_its_arrays(finished_run):
+    read = []
+    assert all(cache.is_whole(path.parent, read.append) for path in finished(finished_run))
+    assert read == []

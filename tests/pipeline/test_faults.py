@@ -1,5 +1,6 @@
 """Whatever goes wrong, the same command finishes with the same results."""
 
+import errno
 import os
 import random
 import resource
@@ -8,13 +9,18 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
-from helpers import CORPORA, command, configure, run, table, word_corpus
+from helpers import CORPORA, command, configure, run, table, word_corpus, write
+from workdirs import chunk_of, damage, edit_json, with_startup_code
 
+from phonotrace.locks import locked
+from phonotrace.plan.digests import stamp_of
 from phonotrace.resources import ROOT
 
 RUN = [sys.executable, "-m", "phonotrace", "run", "-j", "16", "--quiet", "rules"]
@@ -110,6 +116,122 @@ def test_jobs_run_without_the_warm_server(plain, tmp_path):
     (long := tmp_path / ("x" * 120)).mkdir()
     run(tmp_path, experiments, env={"TMPDIR": str(long)})
     assert outcome(tmp_path) == expected
+
+
+ENDLESS = """
+import sys, time
+if "phonotrace.stages" in sys.orig_argv:
+    import phonotrace.stages.memory
+    def run(work):
+        while True:
+            (work.output / "begun").mkdir(parents=True, exist_ok=True)
+            time.sleep(0.001)
+    phonotrace.stages.memory.run = lambda work: list(work.spread(lambda *_: run(work), [0, 1]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "temporary"),
+    [
+        (os.killpg, signal.SIGINT, "t"),
+        (os.killpg, signal.SIGHUP, "t"),
+        (os.kill, signal.SIGTERM, "t"),
+        (os.killpg, signal.SIGINT, "too long for the warm server's socket" * 3),
+    ],
+    ids=["ctrl-c", "hang-up", "kill", "ctrl-c without the server"],
+)
+def test_an_interrupted_run_says_one_line_and_leaves_nothing(
+    workdir, tmp_path_factory, send, number, temporary
+):
+    outside = tmp_path_factory.mktemp("i")
+    (outside / temporary).mkdir()
+    env = with_startup_code(outside / "site", ENDLESS) | {"TMPDIR": str(outside / temporary)}
+    with subprocess.Popen(
+        [*RUN, "progress", "--forcerun", "memory"],
+        env=os.environ | env,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # The tests themselves may be run in the background, where these are ignored.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        while not list(workdir.glob("cache/memory/.*/begun")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.set_blocking(process.stderr.fileno(), False)
+        process.stderr.buffer.read()
+        send(process.pid, number)
+        assert process.wait(60)
+        assert process.stderr.read() == "Interrupted; run the same command to continue.\n"
+    assert not list(workdir.glob("cache/*/.*"))
+    assert not list((outside / temporary).iterdir())
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            assert child.status() == psutil.STATUS_ZOMBIE
+
+
+NO_LINKS_OR_LOCKS = """
+import errno, fcntl, os
+def refusal(number):
+    def refuse(*arguments, **keywords):
+        raise OSError(number, os.strerror(number))
+    return refuse
+os.symlink = refusal(errno.EPERM)
+fcntl.flock = refusal(errno.ENOLCK)
+"""
+
+
+def test_a_file_system_without_links_or_locks_gives_results(workdir, tmp_path):
+    env = with_startup_code(tmp_path / "site", NO_LINKS_OR_LOCKS)
+    expected = outcome(workdir)
+    shutil.rmtree("results")
+    command(workdir, *RUN[3:], "--forcerun", "train", "echo", env=env)
+    assert outcome(workdir) == expected
+    assert not any(path.is_symlink() for path in workdir.rglob("*"))
+
+    # A copied store is mended like a cached one, around the notes in it.
+    store = workdir / "results/e/features.zarr"
+    notes = write(store / "notes.txt", "mine")
+    content = damage(chunk_of(store))
+    command(workdir, *RUN[3:], env=env)
+    assert chunk_of(store).read_bytes() == content
+    assert notes.read_text() == "mine"
+
+    copy = Path("results").rename("elsewhere")
+    Path("config.yaml").unlink()
+    command(workdir, "clean", env=env)
+    assert not list(workdir.glob("cache/*/*/provenance.json"))
+    command(workdir, "export", copy / "e", "m", "model.zarr", env=env)
+
+
+def test_without_flock_a_lock_still_excludes_others_and_admits_its_holder(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    def count(_):
+        with locked(tmp_path / "lock"), locked(tmp_path / "lock"):
+            number = int(counter.read_text())
+            time.sleep(0.01)
+            counter.write_text(str(number + 1))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    counter = write(tmp_path / "counter", "0")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(count, range(8)))
+    assert counter.read_text() == "8"
+
+
+def test_damage_that_leaves_no_trace_in_a_files_times_is_mended_by_the_next_run(workdir):
+    expected = outcome(workdir)
+    store = (workdir / "results/e/features.zarr").resolve()
+    damage(chunk := chunk_of(store))
+    stamp = {str(chunk.relative_to(store.parent)): stamp_of(chunk.stat())}
+    edit_json(store.with_name("provenance.json"), lambda record: record["stamps"].update(stamp))
+    said = command(workdir, *RUN[3:], "--forcerun", "memory", ok=False).stderr
+    assert f"{store.parent} is damaged; run the same command again" in said
+    command(workdir, *RUN[3:])
+    assert outcome(workdir) == expected
 
 
 @pytest.fixture

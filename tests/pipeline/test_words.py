@@ -15,6 +15,7 @@ from helpers import command, errors, run, table, tone, wav, word_corpus, write
 
 import phonotrace
 from phonotrace.cli import main
+from phonotrace.store import FORMAT_VERSION
 
 HOSTILE = '<b>&"$x^'
 
@@ -148,7 +149,7 @@ def test_plain_xarray_opens_every_store(work):
     paths = [*work.glob("results/all/*.zarr"), *work.glob("results/all/models/*/*.zarr")]
     assert len(paths) > 12
     for path in paths:
-        assert xarray.open_zarr(path).load().attrs["phonotrace_format"] == 1
+        assert xarray.open_zarr(path).load().attrs["phonotrace_format"] == FORMAT_VERSION
     features = xarray.open_zarr(work / "results/all/features.zarr")
     assert features["features"].sizes == {"frame": int(features["n_frames"].sum()), "feature": 39}
 

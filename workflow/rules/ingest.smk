@@ -1,7 +1,7 @@
 # Every other rule takes its inputs, resources and command from this one.
 rule ingest:
     input:
-        ancient(planned.inputs),
+        planned.inputs,
     output:
         "cache/ingest/{key}/done",
     log:

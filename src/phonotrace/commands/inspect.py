@@ -18,15 +18,13 @@ _PLOTTED_ROWS = 2000
 def inspect(options: Namespace) -> None:
     path = Path(options.path)
     job = next(
-        (
-            each
-            for each in (path.resolve(), *path.resolve().parents)
-            if (each / jobs.PROVENANCE).is_file()
-        ),
+        (each for each in (path.resolve(), *path.resolve().parents) if jobs.recorded(each)),
         None,
     )
     if (path / "zarr.json").is_file():
         _show_store(path, options)
+    elif options.output:
+        raise InputError(f"{path}: --plot draws from a store; give a folder ending in .zarr")
     elif job:
         print(
             "\n".join(
@@ -52,7 +50,7 @@ def inspect(options: Namespace) -> None:
 
 def _show_store(path: Path, options: Namespace) -> None:
     dataset = store.open_dataset(path)
-    name = options.array or ("features" if options.utterance or options.plot else "")
+    name = options.array or ("features" if options.utterance or options.output else "")
     if not name:
         for key, array in sorted(dataset.variables.items()):
             print(_shape(key, array))
@@ -71,8 +69,8 @@ def _show_store(path: Path, options: Namespace) -> None:
     array = utterance_rows(dataset, name, options.utterance) if options.utterance else dataset[name]
     first = np.atleast_1d(array[:_PLOTTED_ROWS].values if array.ndim else array.values)
     print(_shape(name, array), np.array2string(first, precision=3, suppress_small=True), sep="\n")
-    if options.plot:
-        _plot(first, array, Path(options.plot))
+    if options.output:
+        _plot(first, array, Path(options.output))
 
 
 def _shape(name: str, array: Any) -> str:

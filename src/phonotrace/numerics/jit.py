@@ -14,11 +14,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from filelock import FileLock
 from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
+
+from phonotrace.locks import locked
 
 
 @cache
@@ -56,7 +57,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     compile_unlocked = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:
-        with FileLock(folder / f"{function.__module__}.lock", is_singleton=True):
+        with locked(folder / f"{function.__module__}.lock"):
             return compile_unlocked(signature)
 
     dispatcher.compile = compile_alone

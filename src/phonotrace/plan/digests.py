@@ -9,6 +9,8 @@ from pathlib import Path
 
 # A file written this recently could change again within one tick of its clock.
 _SETTLED_NS = 2 * 10**9
+# Planning only reads, since it may be for a dry run. What it learns waits here for a real one.
+_unwritten: dict[Path, dict[str, list[str]]] = {}
 
 
 def file_digest(path: str | Path) -> str:
@@ -21,6 +23,11 @@ def file_digest(path: str | Path) -> str:
     except OSError:
         return ""
     return digest.hexdigest()[:20]
+
+
+def stamp_of(stat: os.stat_result) -> str:
+    """What changes whenever a file is written or replaced, even if its times are put back."""
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
 
 
 class Digests:
@@ -41,7 +48,7 @@ class Digests:
             stat = os.stat(full)  # noqa: PTH116
         except (OSError, ValueError):
             return ""
-        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+        stamp = stamp_of(stat)
         if (known := self._known.get(path)) and known[0] == stamp:
             return known[1]
         digest = file_digest(full)
@@ -50,13 +57,23 @@ class Digests:
         return digest
 
     def save(self) -> None:
+        """Have `write_saved_digests` keep what has been learnt, for later runs."""
         if self._changed:
-            write_atomically(self._file, json.dumps(self._known))
+            _unwritten.setdefault(self._file.absolute(), {}).update(self._known)
             self._changed = False
+
+
+def write_saved_digests() -> None:
+    while _unwritten:
+        path, known = _unwritten.popitem()
+        write_atomically(path, json.dumps(known))
 
 
 def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    scratch.write_text(text, encoding="utf-8")
-    scratch.replace(path)
+    try:
+        scratch.write_text(text, encoding="utf-8")
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import os
-import shutil
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from phonotrace.corpora.files import OUTPUT_TAG
-from phonotrace.errors import InputError
 from phonotrace.plan.code import fingerprint
 
-CACHE, RESULTS = Path("cache"), Path("results")
+CACHE, RESULTS, LOGS = Path("cache"), Path("results"), Path("logs")
+ORDERS = CACHE / "orders"
+KEY = "[0-9a-f]{20}"  # the pattern of a job's key
 PROVENANCE, MARKER = "provenance.json", "done"
 CONFIG_FILES = "PHONOTRACE_CONFIG"  # the variable in which `phonotrace run` names them
 STAGES = (
@@ -41,11 +42,7 @@ def digest_of(value: Any) -> str:
 
 def order_file(stage: str, key: str) -> Path:
     """Where the plan leaves a job's instructions."""
-    return CACHE / "orders" / f"{stage}-{key}.json"
-
-
-def log_file(stage: str, key: str) -> Path:
-    return Path("logs") / stage / f"{key}.log"
+    return ORDERS / f"{stage}-{key}.json"
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,16 @@ class Job:
     @property
     def marker(self) -> Path:
         """The file that Snakemake tracks. It may delete this, but never the job's result."""
+        if self.stage == "publish":
+            return RESULTS / self.params["experiment"] / OUTPUT_TAG / self.key
         return self.folder / MARKER
+
+    @property
+    def log(self) -> Path:
+        """The log that the job's rule declares."""
+        if self.stage == "publish":
+            return LOGS / self.stage / self.params["experiment"] / f"{self.key}.log"
+        return LOGS / self.stage / f"{self.key}.log"
 
     def upstream(self) -> Iterator["Job"]:
         return (job for jobs in self.inputs.values() for job in jobs)
@@ -127,27 +133,22 @@ def as_stored(value: Any) -> Any:
 
 
 def published(results: Path) -> list[Path]:
-    """The evaluation and report jobs whose files are in results/NAME."""
+    """The cache folders of the jobs whose files are in results/NAME, the evaluation's first."""
     try:
         names = json.loads((results / OUTPUT_TAG / "jobs.json").read_bytes())
     except (OSError, ValueError):
-        raise InputError(
-            f"{results}: these are not an experiment's results; give results/NAME after a run"
-        ) from None
-    folders = [results.absolute().parents[1] / CACHE / name for name in names["copies"]]
-    if not is_whole(folders[0]):
-        raise InputError(f"{results}: its cache is gone; run the experiment again")
-    return [*folders, *(folders[0].parents[1] / name for name in names["links"])]
+        return []
+    # Not `resolve`, because results/ may be a link to another disk.
+    cache = Path(os.path.normpath(results.absolute() / ".." / ".." / CACHE))
+    return [cache / name for name in names["copies"] + names["links"]]
 
 
 def ancestry(folders: Iterable[Path], found: dict[str, Any] | None = None) -> dict[str, Any]:
     """The provenance of these jobs and of all that they came from, earliest first, by name."""
     found = {} if found is None else found
     for folder in folders:
-        if (name := f"{folder.parent.name}/{folder.name}") not in found and (
-            folder / PROVENANCE
-        ).exists():
-            record = provenance(folder)
+        name = f"{folder.parent.name}/{folder.name}"
+        if name not in found and (record := recorded(folder)):
             ancestry(
                 (folder.parents[1] / each for names in record["inputs"].values() for each in names),
                 found,
@@ -161,20 +162,21 @@ def provenance(folder: Path) -> dict[str, Any]:
     return record
 
 
-def is_whole(folder: Path) -> bool:
-    """Whether a job finished here, and every file that it wrote still has its size."""
+def recorded(folder: Path) -> dict[str, Any] | None:
+    """The provenance, if it is that of the job which `folder` is named for."""
     try:
-        sizes = provenance(folder)["files"].items()
-        return all(os.path.getsize(f"{folder}/{name}") == size for name, size in sizes)  # noqa: PTH202
-    except (OSError, ValueError, KeyError):
+        record = provenance(folder)
+        is_own = (record["stage"], record["key"]) == (folder.parent.name, folder.name)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return record if is_own and {"files", "inputs"} <= record.keys() else None
+
+
+def is_order(path: Path) -> bool:
+    """Whether this file holds the instructions of a job, under a job's name."""
+    if path.is_symlink() or not re.fullmatch(rf"[a-z]+-{KEY}\.json", path.name):
         return False
-
-
-def evict(folder: Path) -> None:
-    """Remove a cache folder, so that at no moment does a part of it look whole."""
-    doomed = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}")
     try:
-        folder.rename(doomed)
-    except FileNotFoundError:
-        return
-    shutil.rmtree(doomed, ignore_errors=True)
+        return {"stage", "modules", "versions", "context"} <= json.loads(path.read_bytes()).keys()
+    except (OSError, ValueError, AttributeError):
+        return False

@@ -1,4 +1,4 @@
-"""Starting the warm process that runs a local run's jobs; see `stages.server`."""
+"""A local run's processes: starting the warm one (see `stages.server`), and stopping them all."""
 
 import atexit
 import os
@@ -7,11 +7,16 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+
+import psutil
 
 from phonotrace.plan.jobs import Job
 
 _SERVER = "PHONOTRACE_SERVER"
+_STOPPING_SECONDS = 10
 # Libraries that a stage imports only once it is under way.
 _LATE_IMPORTS = {
     "features": ["dask.threaded"],
@@ -37,6 +42,7 @@ def start_server(pending: Sequence[Job]) -> None:
         listener.listen(128)
         command = [
             sys.executable,
+            "-P",
             "-m",
             "phonotrace.stages",
             "serve",
@@ -47,7 +53,26 @@ def start_server(pending: Sequence[Job]) -> None:
             [*command, *dict.fromkeys(modules)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
         )
     atexit.register(server.kill)
     os.environ[_SERVER] = f"{folder}/jobs"
+
+
+def stop_jobs() -> None:
+    """Tell every process below this one to stop, and do not exit until they have tidied up."""
+    processes = psutil.Process().children(recursive=True)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+    atexit.register(_wait_for, processes)
+
+
+def _wait_for(processes: list[psutil.Process]) -> None:
+    # `psutil.wait_procs` would also wait for zombies, which a container may never reap.
+    deadline = time.monotonic() + _STOPPING_SECONDS
+    for process in processes:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.01)

@@ -1,38 +1,30 @@
-"""The plan of a whole config, in the terms that Snakemake's rules ask for."""
+"""The plan of a whole config: its jobs, which of them have to run, and their instructions."""
 
-import fcntl
 import json
-import math
-import os
-import shlex
-import sys
-import threading
+import re
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
 
 from phonotrace.corpora.files import OUTPUT_TAG
 from phonotrace.errors import InputError
-from phonotrace.plan import jobs
-from phonotrace.plan.config import Config, load_config, named_files
-from phonotrace.plan.digests import write_atomically
+from phonotrace.plan import cache, jobs, ownership
+from phonotrace.plan.config import Config
+from phonotrace.plan.digests import Digests, write_atomically, write_saved_digests
 from phonotrace.plan.graph import Outputs, plan_experiment
-from phonotrace.plan.jobs import CACHE, RESULTS, Cost, Job
-from phonotrace.plan.launch import start_server
+from phonotrace.plan.jobs import CACHE, RESULTS, Job
+from phonotrace.plan.publication import Publication
 from phonotrace.plan.sources import Sources
-
-_LIBRARY_MEGABYTES = 400
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Plan:
+    """The jobs by key, each after its inputs. Only `prepare` and `delete` change the disk."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.jobs: dict[str, Job] = {}
         self.experiments: dict[str, Job] = {}
+        self._digests = Digests(CACHE, CACHE / OUTPUT_TAG)
         sources = Sources()
         for name, runs in config.experiments.items():
             try:
@@ -42,56 +34,82 @@ class Plan:
             except InputError as error:
                 raise InputError(f"experiment {name}: {error}") from None
             self.jobs |= {job.key: job for job in self.experiments[name].with_upstream()}
+        self._refuse_results_among_inputs()
 
-    def marker(self, job: Job) -> Path:
-        if job.stage == "publish":
-            return RESULTS / job.params["experiment"] / OUTPUT_TAG / job.key
-        return job.marker
+    def _refuse_results_among_inputs(self) -> None:
+        """Publishing could rename a corpus's table, and the next run would read ours instead."""
+        roots = {
+            Path(job.context["root"]).resolve()
+            for job in self.jobs.values()
+            if job.stage == "ingest"
+        }
+        for name in self.experiments:
+            if (RESULTS / name).resolve() in roots:
+                raise InputError(
+                    f"experiment {name}: its results would be written among a corpus's files, in "
+                    f"{RESULTS / name}; move the corpus, or rename the experiment"
+                )
 
     def is_done(self, job: Job) -> bool:
-        if job.stage != "publish":
-            return jobs.is_whole(job.folder)
-        try:
-            published = json.loads(self.marker(job).read_bytes())
-        except (OSError, ValueError):
-            return False
-        return all((RESULTS / job.params["experiment"] / name).exists() for name in published)
+        if job.stage == "publish":
+            publication = Publication(RESULTS / job.params["experiment"])
+            return publication.is_complete(job.key, self._digests.of)
+        return job.marker.exists() and cache.is_whole(job.folder, self._digests.of)
 
-    def prepare(self) -> list[Job]:
-        """Clear away damaged results, and leave instructions for each job that has to run."""
-        pending = []
+    def with_downstream(self, keys: Iterable[str]) -> list[Job]:
+        """These jobs and all that depend on them, in an order that can be run."""
+        found = set(keys)
         for job in self.jobs.values():
-            if not self.is_done(job):
-                self.marker(job).unlink(missing_ok=True)
-                if (job.folder / jobs.PROVENANCE).exists() and not jobs.is_whole(job.folder):
-                    jobs.evict(job.folder)
-            if (
-                not self.marker(job).exists()
-                or not jobs.order_file(job.stage, job.key).exists()
-                or any(each.key in pending for each in job.upstream())
-            ):
-                pending.append(job.key)
-                context = job.context | self.config.running.as_dict() | {"cost": vars(job.cost)}
-                write_atomically(
-                    jobs.order_file(job.stage, job.key),
-                    json.dumps(job.recipe | {"context": context}),
-                )
-                jobs.log_file(job.stage, job.key).unlink(missing_ok=True)
-        return [self.jobs[key] for key in pending]
+            if any(earlier.key in found for earlier in job.upstream()):
+                found.add(job.key)
+        return [job for job in self.jobs.values() if job.key in found]
+
+    def prepare(self, pending: list[Job], again: Container[str]) -> None:
+        """Leave instructions for the jobs that will run.
+
+        Those whose keys are in `again` are computed even if their folders seem whole.
+        """
+        for folder in (CACHE, RESULTS, jobs.LOGS):
+            folder.mkdir(exist_ok=True)
+        self._digests.save()
+        write_saved_digests()
+        pending_keys = {job.key for job in pending}
+        for job in self.jobs.values():
+            order = jobs.order_file(job.stage, job.key)
+            # Snakemake may have reasons of its own to run a job that is done.
+            if job.key in pending_keys or not order.exists():
+                context = job.context | self.config.running.as_dict()
+                context |= {"cost": vars(job.cost), "again": job.key in again}
+                write_atomically(order, json.dumps(job.recipe | {"context": context}))
+        for job in pending:
+            # Snakemake deletes a job's log before running it.
+            if job.log.is_file() and job.log.stat().st_size:
+                with suppress(FileNotFoundError):  # another run moved it first
+                    ownership.set_aside(job.log.parent, job.log.name, "earlier")
+
+    def delete(self, unwanted: Iterable[Job]) -> None:
+        """Delete what these jobs wrote."""
+        for job in unwanted:
+            if job.stage == "publish":
+                Publication(RESULTS / job.params["experiment"]).withdraw()
+            else:
+                cache.evict(job.folder)
 
     def summary(self) -> str:
-        tables = ((name, RESULTS / name / "summary.txt") for name in self.experiments)
+        """The tables of the experiments whose results are up to date."""
+        names = (name for name, job in self.experiments.items() if self.is_done(job))
         return "".join(
-            f"\n== {name}  ({path.parent}/report.html)\n{path.read_text('utf-8')}"
-            for name, path in tables
-            if path.exists()
+            f"\n== {name}  ({RESULTS / name}/report.html)\n"
+            + (RESULTS / name / "summary.txt").read_text("utf-8", "replace")
+            for name in names
         )
 
-    def failures(self) -> str:
-        """The messages of the jobs that stopped on a bad input."""
-        logs = (jobs.log_file(job.stage, job.key) for job in self.jobs.values())
-        texts = (log.read_text("utf-8").partition("error: ")[2] for log in logs if log.exists())
-        return "".join(f"\nerror: {text}" for text in dict.fromkeys(texts) if text)
+
+def failures(attempted: Iterable[Job]) -> str:
+    """The messages of those jobs that failed, from their logs."""
+    logs = (job.log.read_text("utf-8", "replace") for job in attempted if job.log.is_file())
+    errors = (re.search(r"^error: .*", log, re.MULTILINE | re.DOTALL) for log in logs)
+    return "\n".join(dict.fromkeys(error[0] for error in errors if error))
 
 
 def _publication(name: str, outputs: Outputs) -> Job:
@@ -104,80 +122,3 @@ def _publication(name: str, outputs: Outputs) -> Job:
         params,
         {"copies": outputs.copies, "links": [job for job, _ in outputs.links.values()]},
     )
-
-
-def _shared_lock() -> TextIO:
-    jobs.RUNNING.parent.mkdir(parents=True, exist_ok=True)
-    lock = jobs.RUNNING.open("a+")
-    # Some cluster file systems have no locks.
-    with suppress(OSError):
-        fcntl.flock(lock, fcntl.LOCK_SH)
-    return lock
-
-
-class Rules:
-    """Plans the config that Snakemake was given, and answers its rules' questions.
-
-    The Snakemake that a cluster job starts plans nothing: it reads the first one's orders.
-    """
-
-    command = (
-        f"{shlex.quote(sys.executable)} -m phonotrace.stages {{rule}} {{wildcards.key}} {{threads}}"
-    )
-
-    def __init__(self, workflow: Any) -> None:
-        self._workflow, settings = workflow, workflow.config_settings
-        if not workflow.is_main_process:
-            return
-        try:
-            self.plan = Plan(
-                load_config(settings.configfiles or named_files(), dict(settings.config or {}))
-            )
-            self._lock = _shared_lock()
-            self._pending = self.plan.prepare()
-        except (InputError, OSError) as error:
-            sys.exit(f"error: {error}")
-        if not self._pending:
-            print(self.plan.summary())
-
-    def finish(self) -> None:
-        print(self.plan.summary())
-        # Snakemake's scheduler leaves timers running, which would delay the exit by a second.
-        for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer):
-                thread.cancel()
-
-    def targets(self, wildcards: Any) -> list[str]:
-        # Snakemake asks for these once it knows its executor, which it does not yet in __init__.
-        workflow = self._workflow
-        if workflow.local_exec and not workflow.dryrun and self._pending:
-            if "processes" not in workflow.global_resources:
-                workflow.register_resource("processes", usable_cores())
-            start_server(self._pending)
-            self._pending = []
-        return [str(self.plan.marker(job)) for job in self.plan.jobs.values()]
-
-    def inputs(self, wildcards: Any) -> list[str]:
-        names = self._needs(wildcards.key)[0].values()
-        return list({str(CACHE / name / jobs.MARKER): None for own in names for name in own})
-
-    def threads(self, wildcards: Any) -> int:
-        wanted = self._needs(wildcards.key)[1].threads
-        return min(wanted, usable_cores()) if self._workflow.local_exec else wanted
-
-    def megabytes(self, wildcards: Any) -> int:
-        return math.ceil(_LIBRARY_MEGABYTES + 1.5 * self._needs(wildcards.key)[1].megabytes)
-
-    def minutes(self, wildcards: Any) -> int:
-        return math.ceil(10 + 5 * self._needs(wildcards.key)[1].seconds / 60)
-
-    def _needs(self, key: str) -> tuple[dict[str, list[str]], Cost]:
-        if self._workflow.is_main_process:
-            return self.plan.jobs[key].recipe["inputs"], self.plan.jobs[key].cost
-        path = next(
-            path
-            for stage in (*jobs.STAGES, "publish")
-            if (path := jobs.order_file(stage, key)).exists()
-        )
-        order = json.loads(path.read_bytes())
-        return order["inputs"], Cost(**order["context"]["cost"])

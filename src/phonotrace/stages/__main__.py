@@ -1,4 +1,4 @@
-"""`python -m phonotrace.stages STAGE KEY THREADS` runs one planned job."""
+"""`python -m phonotrace.stages STAGE KEY THREADS LOG` runs one planned job."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ if __name__ == "__main__":
     if (status := server.ask(sys.argv[1:])) is None:
         from phonotrace.stages.runner import run_job
 
-        status = run_job(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+        status = run_job(*sys.argv[1:])
     sys.stdout.flush()
     # Tearing down the numerical libraries takes longer than many jobs do.
     os._exit(status)

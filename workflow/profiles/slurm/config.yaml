@@ -6,5 +6,6 @@ jobs: 50
 cores: 1024
 local-cores: 2
 latency-wait: 60
-retries: 1
+# Each retry asks for twice the memory and time.
+retries: 2
 slurm-init-seconds-before-status-checks: 5
