@@ -109,6 +109,10 @@ def test_a_run_keeps_a_users_files_links_and_folders(workdir, released):
     (results / "metrics.edited-1.csv").symlink_to("absent")
     log = write(f"logs/features/{store.parent.name}.log", "what I made of this")
     content = damage(chunk := chunk_of(store))
+    scores = results / "h.normalize-none.scores.zarr"
+    shutil.copytree(scores, "copy")
+    scores.unlink()
+    write(Path("copy").rename(scores) / "notes.txt", "in my copy")
     changed = experiments()
     del changed["e"]["models"]["h"]
     configure(workdir, changed)
@@ -125,7 +129,12 @@ def test_a_run_keeps_a_users_files_links_and_folders(workdir, released):
     assert (store.with_suffix(".zarr.edited-1") / chunk.relative_to(store)).read_bytes() != content
     # What was phonotrace's, and is out of date, has gone.
     assert len(table(workdir, "e")) == 1
-    assert not list(results.rglob("fold*.zarr")) + list(results.glob("h.*"))
+    assert not list(results.rglob("fold*.zarr"))
+    (copy,) = results.glob("h.*")
+    assert (copy.name, (copy / "notes.txt").read_text()) == (
+        f"{scores.stem}.edited-1.zarr",
+        "in my copy",
+    )
     assert not (results / "models/h.normalize-global").exists()
 
 

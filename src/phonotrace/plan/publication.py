@@ -67,8 +67,8 @@ class Publication:
             yield from self._clear(name)
             if ownership.holds(self.folder / name, self.copies[name]):
                 ownership.remove(self.folder, name)
-        for name in stores:
-            # Only a store that was copied before is mended file by file.
+        for name in sorted(stores.keys() | self.links.keys()):
+            # Only a store that we copied is mended file by file. Any other would pass for current.
             mended = name in copied_stores and name not in links
             if os.path.lexists(self.folder / name) and not mended:
                 yield ownership.note_on(ownership.set_aside(self.folder, name))
@@ -138,6 +138,9 @@ class Publication:
                 target = str((self.folder / name).readlink())
                 if any(job in target for job in jobs):
                     self.links[name] = [target]
+            elif name in names and name not in self.copies:
+                # What stands in a link's place is not ours, but must not pass for current.
+                self.links[name] = []
 
     def _markers(self) -> list[Path]:
         return [path for path in self.state.iterdir() if re.fullmatch(KEY, path.name)]
