@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
+from zarr.storage import LocalStore
 
 from phonotrace.errors import InputError
 
@@ -20,12 +21,20 @@ _CHUNK_BYTES, _CHUNKS_A_SHARD = 1 << 21, 16
 warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
 
 
+class _SingleWriterStore(LocalStore):
+    """zarr guards against a second writer with hard links, which exFAT does not have."""
+
+    async def set_if_not_exists(self, key: str, value: Any) -> None:
+        if not await self.exists(key):
+            await self.set(key, value)
+
+
 class Writer:
     """A new store, complete when the `with` block ends. It must have only this one writer."""
 
     def __init__(self, path: Path, kind: str, **attributes: Any) -> None:
         attributes |= {"phonotrace_format": FORMAT_VERSION, "phonotrace_kind": kind}
-        self._group = zarr.create_group(path, attributes=attributes)
+        self._group = zarr.create_group(_SingleWriterStore(path), attributes=attributes)
         self._growing: dict[str, _Growing] = {}
 
     def put(self, name: str, dimensions: Sequence[str], values: Any, **attributes: Any) -> None:

@@ -177,7 +177,7 @@ def refusal(number):
     def refuse(*arguments, **keywords):
         raise OSError(number, os.strerror(number))
     return refuse
-os.symlink = refusal(errno.EPERM)
+os.symlink = os.link = refusal(errno.EPERM)
 fcntl.flock = refusal(errno.ENOLCK)
 """
 

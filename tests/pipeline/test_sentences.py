@@ -196,7 +196,7 @@ def test_continuous_word_error_is_jiwers(work, here):
         ]
         assert peer.wer < 0.3
     for name, model in (("continuous", "temporal"), ("classes", "htm")):
-        assert main(["export", str(work / "results" / name), model, "model.zarr"]) == 0
-        rows = phonotrace.load("model.zarr").recognize(work / "c/train/f2/0.wav")
+        assert main(["export", str(work / "results" / name), model, f"{name}.zarr"]) == 0
+        rows = phonotrace.load(f"{name}.zarr").recognize(work / "c/train/f2/0.wav")
         assert len(rows) >= 4
         assert all(0 <= row["start"] < row["end"] and 0 < row["confidence"] <= 1 for row in rows)

@@ -13,7 +13,7 @@ from phonotrace import persistence, store
 from phonotrace.errors import InputError, suggest
 from phonotrace.evaluation.outcomes import swept_text
 from phonotrace.plan import cache, jobs
-from phonotrace.plan.graph import _slug as slug
+from phonotrace.plan.graph import slug
 from phonotrace.plan.publication import RECORDS, STORES
 from phonotrace.recognizer import Recognizer
 from phonotrace.sheets import read_csv

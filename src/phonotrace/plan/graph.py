@@ -154,7 +154,7 @@ def _jobs_for(
     if "articulators" in run.features.streams and not data.has_articulators:
         raise InputError("features.streams: none of the corpora has articulator files")
     together = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
-    name = _slug(
+    name = slug(
         run.name, {key: value for key, value in run.swept.items() if key != together} | generation
     )
     params = _model_params(run)
@@ -254,7 +254,7 @@ def _in_parts(
     ]
 
 
-def _slug(name: str, swept: dict[str, Any]) -> str:
+def slug(name: str, swept: dict[str, Any]) -> str:
     parts = [f"{key.rpartition('.')[2]}-{value_text(swept[key])}" for key in sorted(swept)]
     slug = ".".join([name, *(as_file_name(part, ".+-")[:40] for part in parts)])
     # A file name's limit is in bytes, and some scripts take three for a letter.
