@@ -1,5 +1,6 @@
 """Any model to and from one zarr store: its arrays as variables, the rest as a JSON tree."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import fields
@@ -9,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from phonotrace import store
+from phonotrace import migrations, store
 from phonotrace.errors import InputError
 
 # Stores name their classes by these keys, and loading builds nothing else.
 _MODULES = {
-    "Adapter": "models.projection",
+    "Adapter": "models.adaptation",
     "Aligner": "alignment.aligner",
     "BoundaryModel": "alignment.boundaries",
+    "Calibration": "models.calibration",
     "ClassChain": "models.units",
     "ContextUnits": "alignment.context",
     "CountingTop": "models.htm.tops",
@@ -41,23 +43,25 @@ _MODULES = {
     "ReadOut": "models.htm.tops",
     "Recognizer": "recognizer",
     "SVM": "models.baselines.classic",
+    "SpeakerPrior": "features.speakers",
+    "Templates": "models.verification",
     "TemporalEcho": "models.temporal.model",
     "Tree": "models.htm.tree",
+    "Verifier": "models.verification",
     "View": "features.view",
     "WordHMM": "models.hmm.word",
 }
 
 
 def save(model: Any, path: Path | str) -> None:
-    """Write a fitted model. An earlier model at `path` is replaced; anything else is refused."""
+    """Write a fitted model.
+
+    An earlier model at `path` is replaced, unless it is a link or other files have been put in it.
+    Anything else there is refused.
+    """
     path = Path(path)
-    if path.exists():
-        try:
-            store.Reader(path, "model")
-        except InputError:
-            raise InputError(
-                f"{path} exists and is not a saved model; choose another name"
-            ) from None
+    if os.path.lexists(path):
+        _require_replaceable(path)
     arrays: dict[str, tuple[np.ndarray, tuple[str, ...]]] = {}
     tree = _flatten(model, "", (), arrays)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +87,17 @@ def load(path: Path | str) -> Any:
     """Read a model that `save`, a run or `phonotrace export` wrote."""
     reader = store.Reader(path, "model")
     return _rebuild(reader.attributes["model"], reader)
+
+
+def _require_replaceable(path: Path) -> None:
+    try:
+        foreign = store.Reader(path, "model").foreign_files()
+    except InputError:
+        raise InputError(f"{path} exists and is not a saved model; choose another name") from None
+    if path.is_symlink():
+        raise InputError(f"{path} is a link to a model that is kept elsewhere; choose another name")
+    if foreign:
+        raise InputError(f"{foreign[0]} is not part of the model around it; choose another name")
 
 
 def _flatten(value: Any, name: str, axes: tuple[str, ...], arrays: dict[str, Any]) -> Any:
@@ -128,7 +143,8 @@ def _rebuild(node: Any, reader: store.Reader) -> Any:
             if kind not in _MODULES:
                 raise InputError(f"{reader.path}: it holds a {kind}; upgrade phonotrace to read it")
             values = {key: _rebuild(part, reader) for key, part in parts.items()}
-            fitted = {key: values.pop(key) for key in parts if key.endswith("_")}
+            values = migrations.upgraded(reader.attributes["phonotrace_format"], kind, values)
+            fitted = {key: values.pop(key) for key in list(values) if key.endswith("_")}
             built = getattr(import_module(f"phonotrace.{_MODULES[kind]}"), kind)(**values)
             vars(built).update(fitted)
             return built

@@ -1,5 +1,6 @@
 """A model together with its front end: audio files in; words, sentences or phonetic events out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from phonotrace import listening
 from phonotrace.errors import InputError
 from phonotrace.evaluation import events
+from phonotrace.features.conditioning import Conditioning
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.features.view import View
 from phonotrace.numerics import ragged
@@ -44,21 +46,36 @@ class Recognizer:
     decoder: Any = None  # for continuous speech
     thresholds: np.ndarray | None = None  # for phone classes
 
+    @property
+    def hears_words(self) -> bool:
+        """Whether it gives one word for each file, and not sentences or events."""
+        return self.decoder is None and self.thresholds is None
+
     def frames(
         self, paths: Sequence[Path | str], *, speakers: Any = None, channel: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The files' frames as the model sees them, and their lengths."""
+        frames, conditioning = self._viewed(paths, speakers, channel)
+        return frames, conditioning.lengths
+
+    def _viewed(
+        self, paths: Sequence[Path | str], speakers: Any, channel: int | None
+    ) -> tuple[np.ndarray, Conditioning]:
         if self.front_end is None:
             raise InputError(
                 "this model was trained on a table of features, so it cannot hear audio"
             )
-        frames, lengths = listening.frames_of(self.front_end, listening.inspected(paths, channel))
-        absent = np.full((len(frames), len(self.view.mean_) - frames.shape[1]), np.nan, np.float32)
         if "audio" not in self.view.streams:
             raise InputError(
                 "this model was trained on articulators alone, so it cannot hear audio"
             )
-        return self.view.transform(np.hstack([frames, absent]), lengths, speakers), lengths
+        audio, lengths = listening.frames_of(self.front_end, listening.inspected(paths, channel))
+        conditioning = Conditioning.of(self.front_end, self.view, audio, lengths)
+        audio = conditioning.apply("audio", audio)
+        absent = np.full((len(audio), len(self.view.mean_) - audio.shape[1]), np.nan, np.float32)
+        frames = np.hstack([audio, absent] if self.view.streams[0] == "audio" else [absent, audio])
+        statistics = self.view.statistics(conditioning.moments(frames), speakers)
+        return self.view.apply(frames, conditioning.lengths, *statistics), conditioning
 
     def recognize(
         self, *paths: Path | str, one_speaker: bool = False, channel: int | None = None
@@ -67,17 +84,16 @@ class Recognizer:
 
         With `one_speaker`, the files are normalised and adapted to together.
         """
-        rows = []
-        for first in range(0, len(paths), _FILES_A_BATCH):
-            some = paths[first : first + _FILES_A_BATCH]
+        results: list[list[Row]] = [[] for _ in paths]
+        # Batches are dealt in turn, so that each has a fair share of a list that is sorted by word.
+        batches = math.ceil(len(paths) / _FILES_A_BATCH)
+        for first in range(batches):
+            some = paths[first::batches]
             speakers = np.zeros(len(some), int) if one_speaker else None
-            results = self.results(*self.frames(some, speakers=speakers, channel=channel), speakers)
-            rows += [
-                {"path": str(path)} | row
-                for path, own in zip(some, results, strict=True)
-                for row in own
-            ]
-        return rows
+            frames, lengths = self.frames(some, speakers=speakers, channel=channel)
+            results[first::batches] = self.results(frames, lengths, speakers)
+        pairs = zip(paths, results, strict=True)
+        return [{"path": str(path)} | row for path, own in pairs for row in own]
 
     def results(
         self, frames: np.ndarray, lengths: np.ndarray, speakers: Any = None
@@ -96,14 +112,11 @@ class Recognizer:
                 self.events(np.exp(each))
                 for each in ragged.split(self.model.frame_scores(frames, lengths), lengths)
             ]
-        scores = self.model.decision_function(frames, lengths, speakers=speakers)
-        labels = np.where(
-            self.model.rejected(scores), "", self.model.classes_[scores.argmax(axis=1)]
-        )
-        sureness = self.model.probabilities(scores).max(axis=1).round(4).tolist()
+        decided = self.model.decide(frames, lengths, speakers=speakers)
+        labels = np.where(decided.rejected, "", decided.winners).tolist()
         return [
-            [{"label": label, "confidence": each}]
-            for label, each in zip(labels.tolist(), sureness, strict=True)
+            [{"label": label, "confidence": confidence}]
+            for label, confidence in zip(labels, decided.confidence.round(4).tolist(), strict=True)
         ]
 
     def events(self, posteriors: np.ndarray) -> list[Row]:
@@ -118,16 +131,18 @@ class Recognizer:
         self, path: Path | str, *, episodes: int = 3, channel: int | None = None
     ) -> list[Row]:
         """Stretch by stretch, the episodes that drove the decision, with times and shares."""
-        return self.explain_frames(self.frames([path], channel=channel)[0], episodes=episodes)
+        frames, conditioning = self._viewed([path], None, channel)
+        return self.explain_frames(frames, skipped=int(conditioning.skipped[0]), episodes=episodes)
 
-    def explain_frames(self, frames: np.ndarray, **options: Any) -> list[Row]:
+    def explain_frames(self, frames: np.ndarray, *, skipped: int = 0, **options: Any) -> list[Row]:
+        """`explain` for viewed frames, which begin `skipped` frames into their token."""
         if self.episodes is None:
             raise InputError("only `minerva2` and `temporal` models of words keep their episodes")
         stored, hop = self.episodes, self._hop
         return [
             {
-                "start": round(stretch.first * hop, 4),
-                "end": round(stretch.last * hop, 4),
+                "start": round((skipped + stretch.first) * hop, 4),
+                "end": round((skipped + stretch.last) * hop, 4),
                 "share": round(share, 4),
                 **{
                     name: str(getattr(stored, name)[episode])

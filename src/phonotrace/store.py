@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from zarr.storage import LocalStore
 
 from phonotrace.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CHUNK_BYTES, _CHUNKS_A_SHARD = 1 << 21, 16
 # Without consolidated metadata it is xarray that warns, at every opening.
 warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
@@ -145,6 +146,17 @@ class Reader:
             first = rows[some[0]] // size * size
             values[some] = self._read(name, slice(first, first + size))[rows[some] - first]
         return values
+
+    def foreign_files(self) -> list[Path]:
+        """Whatever lies in the store's folder that is not one of its arrays' own files."""
+        metadata = json.loads((self.path / "zarr.json").read_bytes())
+        arrays = (metadata.get("consolidated_metadata") or {}).get("metadata", {})
+        own = rf"zarr\.json|({'|'.join(map(re.escape, arrays))})(/zarr\.json|/c(/\d+)*)?"
+        return [
+            path
+            for path in sorted(self.path.rglob("*"))
+            if path.is_symlink() or not re.fullmatch(own, path.relative_to(self.path).as_posix())
+        ]
 
     def _array(self, name: str) -> Any:
         if name not in self._arrays:

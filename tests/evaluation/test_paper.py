@@ -13,6 +13,7 @@ from phonotrace.plan.schema import EchoSettings, FeatureSettings
 
 def quoted(kind, model, features):
     settings = EchoSettings(**model) if kind == "minerva2" else HMMSettings(mixtures=1, **model)
+    features = {"padding": "keep", "level": False} | features
     stored = json.loads(json.dumps([settings.as_dict(), FeatureSettings(**features).as_dict()]))
     return paper.error_rate("multi_speaker", kind, *stored)
 
@@ -34,6 +35,8 @@ def test_the_papers_settings():
         ("minerva2", {"forgetting": 0.5}, {}),
         ("minerva2", {"weights": "age"}, {}),
         ("hmm", {"adapt": True}, {}),
+        ("hmm", {}, {"padding": "trim"}),
+        ("hmm", {}, {"level": True}),
         ("hmm", {"iterations": 1}, {}),
         ("hmm", {}, {"context": 3}),
     ],

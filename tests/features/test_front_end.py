@@ -156,7 +156,6 @@ def test_normalisations():
     np.testing.assert_allclose(means("global")[:2], [0, 3], atol=0.05)
     np.testing.assert_allclose(means("utterance"), 0, atol=1e-3)
     np.testing.assert_allclose(means("speaker")[:2], 0, atol=0.05)
-    assert means("speaker")[2] > 2  # three frames leave the training statistics in charge
 
 
 def test_context_and_position():

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
 from phonotrace import Minerva2, TemporalEcho
-from phonotrace.models.projection import Adapter
+from phonotrace.models.adaptation import Adapter
 from phonotrace.models.temporal.smoothing import smoothed
 from phonotrace.numerics import ragged
 

@@ -74,7 +74,8 @@ class BoundaryModel:
             for own in speakers
             for each in own
         ]
-        view = View(normalize="speaker").fit(np.concatenate(moments))
+        owners = np.arange(len(speakers)).repeat([len(own) for own in speakers])
+        view = View(normalize="speaker").fit(np.concatenate(moments), owners)
         utterances = [each for own in speakers for each in _normalised(view, own)]
         phones = sorted({phone for each in utterances for phone in each.phones})
         frames, count = np.concatenate([each.frames for each in utterances]), len(phones) * _STATES

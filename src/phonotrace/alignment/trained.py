@@ -77,7 +77,8 @@ class Speech:
 def train(front_end: FrontEnd, speakers: list[Speech], spread: Mapper = map) -> PhoneModel:
     """Embedded Viterbi training. Each speaker's `paths` end up as the last round's."""
     view = View(normalize="speaker").fit(
-        np.concatenate([token_moments(s.frames, s.lengths) for s in speakers])
+        np.concatenate([token_moments(s.frames, s.lengths) for s in speakers]),
+        np.arange(len(speakers)).repeat([len(each.lengths) for each in speakers]),
     )
     normalised = [view.transform(each.frames, each.lengths, 0 * each.lengths) for each in speakers]
     rounds = _CONTEXT_ROUNDS if speakers[0].paths else _FLAT_ROUNDS + _CONTEXT_ROUNDS

@@ -57,8 +57,6 @@ _BOOKKEEPING = {
 
 def init(options: Namespace) -> None:
     source, output = Path(options.folder), Path(options.output)
-    if output.exists():
-        raise InputError(f"{output} exists; choose another name with -o")
     problems = []
     for corpus in _candidates(source):
         try:
@@ -98,7 +96,8 @@ def init(options: Namespace) -> None:
     ):
         models = {
             "minerva2": {"kind": "minerva2"},
-            "hmm": {"kind": "hmm", "states": 6},
+            # Few tokens give narrow Gaussians, which a higher floor widens.
+            "hmm": {"kind": "hmm", "states": 6, "margins": True, "variance_floor": 0.3},
             "temporal": {"kind": "temporal"},
         }
         experiment |= {"task": "words", "features": {"normalize": "speaker"}, "models": models}

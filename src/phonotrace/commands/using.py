@@ -48,8 +48,6 @@ def align(options: Namespace) -> None:
     from phonotrace.corpora.audio import describe
     from phonotrace.corpora.textgrid import write_textgrid
 
-    if options.output and Path(options.output).exists():
-        raise InputError(f"{options.output} exists, and may hold corrections; choose another name")
     # Path.is_file raises on text that is too long to be a name.
     exists = os.path.isfile(options.transcript)  # noqa: PTH113
     is_file = exists or options.transcript.lower().endswith((".txt", ".lab"))

@@ -99,11 +99,15 @@ class Inspection:
             return None
 
 
-def note_on_long_tokens(utterances: Iterable[Utterance]) -> list[str]:
-    """Name those that are far longer than the rest, as an uncut session or a wrong time is."""
+def long_tokens(utterances: Iterable[Utterance]) -> tuple[list[Utterance], float]:
+    """Those far longer than the rest, as an uncut session or a wrong time is, and the median."""
     usable = [each for each in utterances if each.ok and each.seconds > 0]
     usual = median_low([each.seconds for each in usable] or [0])
-    long = [each for each in usable if each.seconds > max(_TIMES_THE_MEDIAN * usual, 1)]
+    return [each for each in usable if each.seconds > max(_TIMES_THE_MEDIAN * usual, 1)], usual
+
+
+def note_on_long_tokens(utterances: Iterable[Utterance]) -> list[str]:
+    long, usual = long_tokens(utterances)
     if not long:
         return []
     long.sort(key=lambda each: -each.seconds)

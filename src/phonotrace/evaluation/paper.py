@@ -36,7 +36,8 @@ _TI46_RATE = 12_500
 # The paper's settings. Any that is not listed here, nor free, must be at its default.
 _FEATURES = {
     "kind": "mfcc", "window": 0.025, "hop": 0.01, "cepstra": 13, "deltas": 2, "denoise": False,
-    "normalize": "none", "position": False, "streams": ["audio"],
+    "normalize": "none", "padding": "keep", "level": False, "position": False,
+    "streams": ["audio"],
 }  # fmt: skip
 _MODELS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "minerva2": (Minerva2Settings, {"similarity": "euclidean", "balance": False, "weights": None}),

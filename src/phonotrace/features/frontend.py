@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 
@@ -14,12 +14,14 @@ from phonotrace.features import cepstra, clock, kernel
 from phonotrace.features.settings import FrontEndSettings
 from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import remembered
+from phonotrace.numerics.logs import logsumexp
 
 _FULL_SCALE = 32768
 _FRAMES_A_BATCH = 1024
 # Just under the rounding noise of 16-bit audio, so that digital silence stays finite.
 _ENERGY_FLOOR = np.float32(0.01)
 _NOISE_QUANTILE, _LEAST_KEPT = 0.1, 0.1
+_NOISE_FRAMES = 500
 
 
 @dataclass(kw_only=True, eq=False)
@@ -69,6 +71,37 @@ class FrontEnd(FrontEndSettings):
                 "features: some mel filters are empty; lower `filters` or raise `window`"
             )
         return bank
+
+    @property
+    def n_static(self) -> int:
+        """The number of features before the deltas."""
+        return len(self.names) // (self.deltas + 1)
+
+    @cached_property
+    def gain_response(self) -> np.ndarray:
+        """How far each static feature moves when the signal's log power rises by 1."""
+        return np.ones(self._to_bands.shape[1], np.float32) @ np.linalg.pinv(self._to_bands)
+
+    @cached_property
+    def white_noise(self) -> np.ndarray:
+        """The static features (frame, feature) of a fixed sample of white noise."""
+        size = round(_NOISE_FRAMES * self.hop * self.rate)
+        noise = 0.01 * np.random.default_rng(0).standard_normal(size, np.float32)
+        return replace(self, deltas=0).transform([noise])[0]
+
+    @cached_property
+    def noise_spread(self) -> np.ndarray:
+        """Each static feature's standard deviation in steady noise, of whatever level or colour."""
+        return self.white_noise.std(axis=0)
+
+    def level(self, static: np.ndarray) -> np.ndarray:
+        """The mean over the bands of each frame's log power, from its static features."""
+        return static @ self._to_bands.mean(axis=1)
+
+    def log_power(self, static: np.ndarray) -> np.ndarray:
+        """The log of each frame's total power, up to a constant, from its static features."""
+        # Measuring against white noise undoes the pre-emphasis and the filters' own gains.
+        return logsumexp((static - self.white_noise.mean(axis=0)) @ self._to_bands)
 
     def transform(self, signals: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Frames (frame, feature) of all the signals, stacked, and each signal's frame count."""
@@ -129,6 +162,19 @@ class FrontEnd(FrontEndSettings):
     @cached_property
     def _cosines(self) -> np.ndarray:
         return cepstra.cosine_transform(self.filters, self.cepstra)
+
+    @cached_property
+    def _to_bands(self) -> np.ndarray:
+        """The matrix that turns static features into a smooth log spectrum."""
+        if self.kind not in ("mfcc", "plp"):
+            return np.eye(len(self.centres), dtype=np.float32)
+        inverse = np.linalg.pinv(self._cosines)
+        if self.kind == "mfcc":
+            return inverse
+        # PLP's cepstra are of the spectrum's cube root, and their cosines have no scale factor.
+        scales = np.full(self.cepstra, 3 * math.sqrt(2 * self.filters), np.float32)
+        scales[0] = 3 * math.sqrt(self.filters)
+        return inverse * scales[:, None]
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, ...]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Le, MinLen
 
-from phonotrace.settings import Settings, setting
+from phonotrace.settings import Auto, Settings, setting
 
 
 @dataclass(kw_only=True, eq=False)
@@ -31,8 +31,19 @@ class ViewSettings(Settings):
     normalize: Literal["none", "global", "utterance", "speaker"] = setting(
         "none", "Whose mean and variance are removed; see [features](features.md#normalisation)."
     )
+    padding: Literal["trim", "ignore", "keep"] | Auto = setting(
+        "auto",
+        "Silence or steady noise at a token's ends is cut off, left out of the normalisation's "
+        "statistics, or kept; see [features](features.md#padding-and-level).",
+    )
+    level: bool | Auto = setting("auto", "Remove each token's gain, so that all peak alike.")
     context: Annotated[int, Ge(1), Le(50)] = setting(1, "Consecutive frames stacked into one.")
     position: bool = setting(False, "Append each frame's relative position in its token.")
     streams: Annotated[tuple[Literal["audio", "articulators"], ...], MinLen(1)] = setting(
         ("audio",), "The streams that the model is given."
     )
+
+    @property
+    def conditions(self) -> bool:
+        """Whether a token's padding or gain is removed. The config settles what `auto` means."""
+        return self.padding in ("trim", "ignore") or self.level is True

@@ -1,29 +1,50 @@
 """A model's view of stored frames: normalised, stacked with context, and given a position."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from phonotrace.features.settings import ViewSettings
+from phonotrace.features.speakers import (
+    SpeakerPrior,
+    TrainingLists,
+    mean_and_variance,
+    standardised,
+)
 from phonotrace.numerics import ragged
 
-# The training statistics count as this many of a speaker's own frames.
-SPEAKER_PRIOR_FRAMES = 100
 # Keeps a token of one frame, or of digital silence, finite under `utterance`.
 _LEAST_VARIANCE = 1e-4
+# No token weighs more in a speaker's statistics than this many typical ones.
+_HEAVIEST_TOKEN = 3
+# Wider features are divided into parts of at most this size, whose covariances are kept apart.
+_COLUMNS_PER_PRIOR = 128
 
 
 @dataclass(kw_only=True, eq=False)
 class View(ViewSettings):
     """Missing values (NaN) stay missing, and count toward no statistic."""
 
-    def fit(self, moments: np.ndarray) -> Self:
-        """Take the training statistics from the training tokens' `token_moments`."""
-        counts, sums, squares = moments.sum(axis=0)
-        self.mean_ = sums / np.maximum(counts, 1)
-        variance = squares / np.maximum(counts, 1) - self.mean_**2
+    def fit(
+        self,
+        moments: np.ndarray,
+        speakers: np.ndarray | None = None,
+        words: np.ndarray | None = None,
+    ) -> Self:
+        """Take the training statistics from the training tokens' `token_moments`.
+
+        `normalize: speaker` also uses each token's speaker and, unless they are sentences, word.
+        """
+        if self.normalize == "speaker":
+            self.heaviest_ = _HEAVIEST_TOKEN * float(np.median(moments[:, 0].max(axis=1)))
+            moments = self._limited(moments)
+        self.mean_, variance = mean_and_variance(moments.sum(axis=0))
         self.variance_ = np.where(variance > 1e-12 * self.mean_**2, variance, 1.0)
+        if self.normalize == "speaker":
+            speakers = np.arange(len(moments)) if speakers is None else speakers
+            self._learn_speakers(moments, TrainingLists(speakers, words))
         return self
 
     def transform(
@@ -37,19 +58,42 @@ class View(ViewSettings):
         self, moments: np.ndarray, speakers: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance (token, feature) that normalisation removes from each token."""
-        shape = moments[:, 0].shape
-        if self.normalize in ("none", "global"):
+        if self.normalize == "utterance":
+            mean, variance = mean_and_variance(moments)
+            return mean, np.maximum(variance, _LEAST_VARIANCE * self.variance_)
+        if self.normalize != "speaker":
+            shape = moments[:, 0].shape
             return np.broadcast_to(self.mean_, shape), np.broadcast_to(self.variance_, shape)
-        if self.normalize == "speaker":
-            if speakers is not None:
-                names, owner = np.unique(speakers, return_inverse=True)
-                pooled = np.zeros((len(names), *moments.shape[1:]))
-                np.add.at(pooled, owner, moments)
-                moments = pooled[owner]
-            prior = np.stack([np.ones(shape[1]), self.mean_, self.variance_ + self.mean_**2])
-            moments = moments + SPEAKER_PRIOR_FRAMES * prior
-        mean, square = (moments[:, 1:] / np.maximum(moments[:, :1], 1)).swapaxes(0, 1)
-        return mean, np.maximum(square - mean**2, _LEAST_VARIANCE * self.variance_)
+        speakers = np.arange(len(moments)) if speakers is None else speakers
+        owners = np.unique(speakers, return_inverse=True)[1]
+        lists = self._standardised(ragged.pooled(self._limited(moments), owners))
+        parts = [prior.estimate(lists, np.bincount(owners)) for prior in self.priors_]
+        return self._unstandardised(np.concatenate(parts, axis=2)[owners])
+
+    def _learn_speakers(self, moments: np.ndarray, lists: TrainingLists) -> None:
+        profiles, average = lists.profiles(self._standardised(moments))
+        # From here on, the training statistics are those of the average speaker.
+        self.mean_, self.variance_ = self._unstandardised(average)
+        profiles -= average
+        profiles[:, 0] /= np.exp(average[1])
+        width = len(self.mean_)
+        moments = self._standardised(moments)
+        self.priors_ = [
+            SpeakerPrior.fit(columns, moments, lists, profiles)
+            for columns in np.array_split(np.arange(width), math.ceil(width / _COLUMNS_PER_PRIOR))
+        ]
+
+    def _limited(self, moments: np.ndarray) -> np.ndarray:
+        frames = moments[:, 0].max(axis=1)
+        return moments * np.minimum(self.heaviest_ / np.maximum(frames, 1), 1)[:, None, None]
+
+    def _standardised(self, moments: np.ndarray) -> np.ndarray:
+        return standardised(moments, self.mean_, np.sqrt(self.variance_))
+
+    def _unstandardised(self, profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The means and variances that profiles (…, 2, feature) stand for."""
+        shift, log_scale = np.moveaxis(profiles, -2, 0)
+        return self.mean_ + shift * np.sqrt(self.variance_), self.variance_ * np.exp(2 * log_scale)
 
     def apply(
         self, frames: np.ndarray, lengths: np.ndarray, mean: np.ndarray, variance: np.ndarray

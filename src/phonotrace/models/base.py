@@ -2,17 +2,53 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
 from phonotrace.errors import InputError, suggest
-from phonotrace.numerics.logs import softmax
+from phonotrace.models.calibration import Calibration
+from phonotrace.models.examples import Examples
+from phonotrace.models.inputs import as_sequences, one_each
+from phonotrace.models.verification import Verifier
 from phonotrace.settings import Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# The labels that a model learned from the first examples, and its scores for the second: one array
+# (token, class) for each of the model's variants that is being calibrated.
+Trial = Callable[[Examples, Examples], tuple[np.ndarray, list[np.ndarray]]]
+# With no token to hold out, nothing shows how often a model is right.
+_UNTESTED_LAPSE = 0.5
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """A model's verdicts on some sequences.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (class,)
+    scores : ndarray of shape (sequence, class)
+        The model's own scores. The greatest wins.
+    probabilities : ndarray of shape (sequence, class)
+        Calibrated shares that sum to 1. They are even for a sound that is none of the classes.
+    confidence : ndarray of shape (sequence,)
+        The chance that the winner is right. It is near 0 for a sound that is none of the classes.
+    rejected : ndarray of shape (sequence,)
+        Whether the confidence is below the model's `reject`.
+    """
+
+    classes: np.ndarray
+    scores: np.ndarray
+    probabilities: np.ndarray
+    confidence: np.ndarray
+    rejected: np.ndarray
+
+    @property
+    def winners(self) -> np.ndarray:
+        return self.classes[self.scores.argmax(axis=1)]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -21,26 +57,66 @@ class Estimator(Settings):
 
     Without `lengths` each row of a stacked `X` is its own sequence. scikit-learn's base classes
     are not inherited, because importing them would add most of a second to every job.
+
+    `fit` also trains a smaller model without some of the tokens, to learn how often it is right.
+    `calibrate` says whether those are whole speakers or some of each speaker's tokens. With None
+    that work is skipped, and the probabilities are not to be trusted.
     """
 
     n_jobs: int = 1
+    calibrate: Literal["new_speakers", "known_speakers"] | None = "new_speakers"
     # Names for the axes of fitted arrays, in saved models.
     dimensions: ClassVar[dict[str, tuple[str, ...]]] = {}
+    # The factor on log scores where none could be fitted.
+    usual_temperature: ClassVar[float] = 1.0
 
     if TYPE_CHECKING:
         classes_: np.ndarray = field(init=False)
+        calibration_: Calibration = field(init=False)
+        verifier_: Verifier | None = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         """Learn from a label for each sequence. `speakers`, one a sequence, guide any tuning."""
         raise NotImplementedError
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """Scores (sequence, class), in the order of `classes_`; the greatest wins."""
         raise NotImplementedError
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Scores from `decision_function` as shares that sum to 1."""
-        return softmax(scores)
+    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """`class_scores`, except that two classes give one value per sequence.
+
+        As in scikit-learn, that value is positive where the second class wins.
+        """
+        scores = self.class_scores(X, lengths, speakers=speakers)
+        return np.diff(self._log_scores(scores)).ravel() if scores.shape[1] == 2 else scores
+
+    def decide(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> Decisions:
+        """Score the sequences, and say how far each answer can be trusted."""
+        frames, lengths = self._probes(X, lengths)
+        scores = self.class_scores(frames, lengths, speakers=speakers)
+        return self.judge(self.classes_, scores, frames, lengths, self.calibration_, self.verifier_)
+
+    def judge(
+        self,
+        classes: np.ndarray,
+        scores: np.ndarray,
+        frames: np.ndarray,
+        lengths: np.ndarray,
+        calibration: Calibration,
+        verifier: Verifier | None,
+    ) -> Decisions:
+        """What `decide` gives, from `class_scores` that were computed elsewhere."""
+        familiarity = np.ones(len(scores))
+        if verifier:
+            familiarity = verifier.familiarity(
+                self._plain(frames), lengths, classes[scores.argmax(axis=1)]
+            )
+        shares = familiarity[:, None] * calibration.probabilities(self._log_scores(scores))
+        confidence = shares.max(axis=1)
+        probabilities = shares + (1 - familiarity[:, None]) / len(classes)
+        rejected = confidence < getattr(self, "reject", 0)
+        return Decisions(classes, scores, probabilities, confidence, rejected)
 
     def summary(self) -> dict[str, Any]:
         """What fitting chose or had to limit, for the results table."""
@@ -48,15 +124,17 @@ class Estimator(Settings):
 
     def predict(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """The best class of each sequence; None where a `reject` threshold is not met."""
-        scores = self.decision_function(X, lengths, speakers=speakers)
-        best, rejected = self.classes_[scores.argmax(axis=1)], self.rejected(scores)
-        return np.where(rejected, np.array(None), best) if rejected.any() else best
-
-    def rejected(self, scores: np.ndarray) -> np.ndarray:
-        return self.probabilities(scores).max(axis=1) < getattr(self, "reject", 0)
+        if not getattr(self, "reject", 0):
+            best = self.class_scores(X, lengths, speakers=speakers).argmax(axis=1)
+            return self.classes_[best]
+        decided = self.decide(X, lengths, speakers=speakers)
+        if not decided.rejected.any():
+            return decided.winners
+        return np.where(decided.rejected, np.array(None), decided.winners)
 
     def predict_proba(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        return self.probabilities(self.decision_function(X, lengths, speakers=speakers))
+        """Calibrated probabilities (sequence, class), in the order of `classes_`."""
+        return self.decide(X, lengths, speakers=speakers).probabilities
 
     def score(self, X: Any, y: Any, lengths: Any = None) -> float:
         """Accuracy."""
@@ -93,7 +171,51 @@ class Estimator(Settings):
             del vars(self)[name]
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         self.n_features_in_ = frames.shape[1]
+        self.calibration_ = Calibration(self.usual_temperature, 0.0)
+        self.verifier_ = None
         return frames, numbers, lengths
+
+    def _log_scores(self, scores: np.ndarray) -> np.ndarray:
+        """`class_scores` on a scale where differences are log odds, up to a factor."""
+        return scores
+
+    def _plain(self, frames: np.ndarray) -> np.ndarray:
+        """The frames as the verifier should see them: with little correlation between features."""
+        return frames
+
+    def _learn_confidence(self, examples: Examples, **options: Any) -> Self:
+        """Finish `fit`, which was given these further `options`."""
+
+        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
+            model = replace(self, calibrate=None).fit(
+                known.frames, known.labels, known.lengths, speakers=known.speakers, **options
+            )
+            scores = model.class_scores(held.frames, held.lengths, speakers=held.speakers)
+            return model.classes_, [scores]
+
+        if self.calibrate:
+            (self.calibration_,) = self._calibrations(examples, trial, 1)
+            plain = replace(examples, read=lambda tokens: self._plain(examples.read(tokens)))
+            self.verifier_ = Verifier.fit(plain)
+        return self
+
+    def _calibrations(self, examples: Examples, trial: Trial, variants: int) -> list[Calibration]:
+        by_speaker = self.calibrate == "new_speakers"
+        log_scores: list[list[np.ndarray]] = [[] for _ in range(variants)]
+        right: list[list[np.ndarray]] = [[] for _ in range(variants)]
+        for known, held in examples.splits(by_speaker=by_speaker, seed=getattr(self, "seed", 0)):
+            if len(np.unique(examples.labels[known])) < 2:
+                continue
+            classes, results = trial(examples.select(known), examples.select(held))
+            for variant, scores in enumerate(results):
+                log_scores[variant].append(self._log_scores(scores))
+                right[variant].append(classes[scores.argmax(axis=1)] == examples.labels[held])
+        if not right[0]:
+            return [Calibration(self.usual_temperature, _UNTESTED_LAPSE)] * variants
+        return [
+            Calibration.fit(scores, np.concatenate(correct))
+            for scores, correct in zip(log_scores, right, strict=True)
+        ]
 
     def _probes(self, X: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
         if not hasattr(self, "classes_"):
@@ -110,35 +232,3 @@ class Estimator(Settings):
             return [function(item) for item in items]
         with ThreadPoolExecutor(self.n_jobs if self.n_jobs > 0 else None) as pool:
             return list(pool.map(function, items))
-
-
-def as_sequences(X: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Stacked float32 frames and their lengths, from either form of `X`."""
-    if not len(X):
-        raise InputError("X is empty")
-    if lengths is None and np.ndim(next(iter(X))) == 2:
-        X, lengths = np.concatenate(list(X)), [len(each) for each in X]
-    frames = np.ascontiguousarray(X, dtype=np.float32)
-    if frames.ndim != 2 or not frames.shape[1]:
-        raise InputError(f"X must be (frame, feature), but has shape {frames.shape}")
-    if np.isinf(frames).any():
-        raise InputError("X holds infinite values; mark missing ones with NaN")
-    lengths = np.ones(len(frames), int) if lengths is None else np.asarray(lengths)
-    if (
-        lengths.ndim != 1
-        or lengths.sum() != len(frames)
-        or (lengths < 1).any()
-        or (lengths % 1).any()
-    ):
-        raise InputError(f"lengths must be positive integers that sum to X's {len(frames)} rows")
-    return frames, lengths.astype(int)
-
-
-def one_each(values: Any, count: int, name: str, per_frame: bool = False) -> np.ndarray:
-    array = np.asarray(values)
-    if array.shape != (count,):
-        unit = "frame" if per_frame else "sequence"
-        raise InputError(
-            f"{name} must hold one value a {unit} ({count}), but has shape {array.shape}"
-        )
-    return array

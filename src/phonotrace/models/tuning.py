@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotrace.models.base import one_each
-from phonotrace.numerics.logs import softmax
+from phonotrace.models.inputs import one_each
 
 
 def inner_groups(labels: np.ndarray, speakers: Any, count: int) -> np.ndarray:
@@ -29,14 +28,3 @@ def sample(lengths: np.ndarray, frames: int, seed: int) -> np.ndarray:
     """Random sequences, in order, that together hold about `frames` frames."""
     order = np.random.default_rng(seed).permutation(len(lengths))
     return np.sort(order[: np.searchsorted(np.cumsum(lengths[order]), frames) + 1])
-
-
-def temperature(scores: np.ndarray, truth: np.ndarray, usual: float) -> float:
-    """The factor on scores that makes `truth` most likely, drawn toward `usual`."""
-    steps = np.linspace(-3, 3, 61)
-    fits = [
-        np.log(softmax(usual * np.exp(step) * scores)[np.arange(len(truth)), truth] + 1e-3).sum()
-        - 2 * step**2
-        for step in steps
-    ]
-    return float(usual * np.exp(steps[np.argmax(fits)]))

@@ -24,6 +24,23 @@ def rows_of(lengths: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return np.repeat(starts_of(lengths)[chosen], lengths[chosen]) + positions(lengths[chosen])
 
 
+def within(lengths: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The rows of `counts` frames of each sequence, from its own index `firsts`."""
+    return np.repeat(starts_of(lengths) + firsts, counts) + positions(counts)
+
+
+def first_maxima(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The index, within each sequence, of its greatest value."""
+    starts = starts_of(lengths)
+    greatest = np.maximum.reduceat(values, starts).repeat(lengths)
+    return np.minimum.reduceat(np.where(values < greatest, len(values), positions(lengths)), starts)
+
+
+def pooled(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The sum of the values in each group. Groups are numbered from 0 without gaps."""
+    return sums(values[np.argsort(groups, kind="stable")], np.bincount(groups))
+
+
 def sums(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.add.reduceat(frames, starts_of(lengths), dtype=float)
 

@@ -119,7 +119,7 @@ class Data:
             "roles": experiment.roles,
             "names": self.names,
             "distinct": experiment.distinct,
-            "checks_labels": experiment.task == "words",
+            "words": experiment.task == "words",
         }
         params["tests_unaligned"] = (
             experiment.task == "continuous" and experiment.decoder.units == "words"

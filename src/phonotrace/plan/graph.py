@@ -11,6 +11,7 @@ from phonotrace.features.settings import FrontEndSettings, ViewSettings
 from phonotrace.models.kinds import KINDS
 from phonotrace.plan import costs
 from phonotrace.plan.data import Data, Preparation, ReadCorpus, lexicon_of
+from phonotrace.plan.defaults import settled_features
 from phonotrace.plan.jobs import Job
 from phonotrace.plan.names import as_file_name, file_key
 from phonotrace.plan.schema import Run
@@ -105,7 +106,7 @@ def _entry(run: Run, number: int, variant: int) -> dict[str, Any]:
         "model": run.name,
         "kind": run.kind,
         "settings": run.model.as_dict() if run.model else {},
-        "features": run.features.as_dict(),
+        "features": settled_features(run).as_dict(),
         "paper": run.experiment.paper,
         "split": run.experiment.split.as_dict(),
         "noise": run.experiment.noise,
@@ -213,7 +214,7 @@ def _model_params(run: Run) -> dict[str, Any]:
     params = {
         "kind": run.kind,
         "model": model,
-        "view": _only(run.features, ViewSettings),
+        "view": _only(settled_features(run), ViewSettings),
         "adapts": model.get("adapt", False),
     }
     if run.kind == "htm" and (

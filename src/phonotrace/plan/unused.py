@@ -96,6 +96,7 @@ def _unused_features(run: Run) -> Reasons:
         yield from ((key, "only models use it, and there are none") for key in view)
     if run.experiment.corpus.format == "table":
         yield from ((key, "a table's features are ready") for key in field_types(FrontEndSettings))
+        yield from ((key, "a table has no audio") for key in ("padding", "level"))
     if run.features.kind not in ("mfcc", "plp"):
         yield "cepstra", f"`{run.features.kind}` has no cepstra"
     if run.features.kind == "log_spectrum":

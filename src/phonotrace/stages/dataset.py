@@ -13,12 +13,17 @@ from phonotrace.corpora.splits import Fold
 from phonotrace.corpora.utterance import load_utterances
 from phonotrace.errors import InputError
 from phonotrace.features import clock
+from phonotrace.features.conditioning import Conditioning
+from phonotrace.features.endpoints import Endpoints
+from phonotrace.features.frontend import FrontEnd
+from phonotrace.features.settings import ViewSettings
 from phonotrace.features.view import View
 from phonotrace.numerics import ragged
 from phonotrace.stages.work import Work, read_json
 
 _STREAMS = {"audio": ("features", "feature"), "articulators": ("articulators", "channel")}
 _FRAMES_A_SPEAKER = 30_000
+_FRAMES_A_READ = 1 << 16
 Indices = Sequence[int] | np.ndarray
 
 
@@ -42,6 +47,8 @@ class Dataset:
         ]
         self._place = np.array([places[each.corpus][each.id] for each in self.utterances])
         self.lengths = self._per_utterance(self._counts)
+        self._moments: dict[tuple[str, ...], np.ndarray] = {}
+        self._variants: dict[tuple[str, bool | str], Dataset] = {}
 
     @cached_property
     def first_frames(self) -> np.ndarray:
@@ -91,18 +98,39 @@ class Dataset:
             self._moments[key] = self._per_utterance(tables)
         return self._moments[key]
 
-    def fit_view(self, settings: dict[str, Any], training: Indices) -> View:
+    def conditioned(self, settings: ViewSettings) -> "Dataset":
+        """The same tokens, as they are once the settings' `padding` and `level` have applied."""
+        if not (settings.conditions and self.front_end):
+            return self
+        key = settings.padding, settings.level
+        if key not in self._variants:
+            self._variants[key] = _Conditioned(self, FrontEnd(**self.front_end), settings)
+        return self._variants[key]
+
+    def from_stored(self, chosen: Indices, stream: str, stored: np.ndarray) -> np.ndarray:
+        """What `frames` gives, from a copy of the tokens' stored frames of one stream."""
+        return stored
+
+    def fit_view(self, settings: dict[str, Any], training: Indices, *, words: bool) -> View:
+        """`words` says that the tokens' labels are words, and not sentences."""
         view = replace(View(**settings), streams=tuple(settings["streams"]))
-        return view.fit(self.moments(view.streams)[training])
+        moments = self.conditioned(view).moments(view.streams)[training]
+        return view.fit(moments, self.speakers[training], self.labels[training] if words else None)
 
     def side(self, view: View, known: Indices) -> "Side":
         """The tokens `known`, normalised by statistics that draw on no others."""
-        known = np.unique(known)
-        statistics = view.statistics(self.moments(view.streams)[known], self.speakers[known])
-        return Side(self, view, known, *statistics)
+        data, known = self.conditioned(view), np.unique(known)
+        statistics = view.statistics(data.moments(view.streams)[known], self.speakers[known])
+        return Side(data, view, known, *statistics)
 
     def test_side(self, view: View, fold: Fold) -> "Side":
         return self.side(view, fold.train + fold.test)
+
+    def speakers_tested(self, number: int) -> str:
+        """Whether a fold mostly tests speakers that it trains on, as a model's `calibrate`."""
+        fold = self.folds[number]
+        known = np.isin(self.speakers[fold.test], self.speakers[fold.train])
+        return "known_speakers" if 2 * known.sum() > len(known) else "new_speakers"
 
     def test_blocks(self, frames: int, *, by_speaker: bool = False) -> list[tuple[int, np.ndarray]]:
         """Every fold's number with runs of its test tokens, of about this many frames each."""
@@ -130,10 +158,6 @@ class Dataset:
             np.array([self.lengths[own].sum() for own in small], int), frames
         ):
             yield np.concatenate(small[some])
-
-    @cached_property
-    def _moments(self) -> dict[tuple[str, ...], np.ndarray]:
-        return {}
 
     @cached_property
     def _own_names(self) -> list[dict[str, list[str]]]:
@@ -174,6 +198,49 @@ class Dataset:
     def _per_utterance(self, tables: list[np.ndarray]) -> np.ndarray:
         offsets = ragged.starts_of(np.array([len(table) for table in tables]))
         return np.concatenate(tables)[offsets[self.corpus] + self._place]
+
+
+class _Conditioned(Dataset):
+    """A dataset whose lengths, times, frames and moments are those of the conditioned tokens."""
+
+    def __init__(self, stored: Dataset, front_end: FrontEnd, settings: ViewSettings) -> None:
+        vars(self).update(vars(stored))
+        self._stored = stored
+        self._blocks = list(stored.blocks(np.arange(len(stored.lengths)), _FRAMES_A_READ))
+        endpoints = [
+            Endpoints.find(front_end, stored.frames(block, ["audio"]), stored.lengths[block])
+            for block in self._blocks
+        ]
+        self._conditioning = Conditioning(
+            front_end, settings, Endpoints.joined(endpoints), stored.lengths
+        )
+        self.lengths = self._conditioning.lengths
+        self.first_frames = stored.first_frames + self._conditioning.skipped
+        self._moments = {}
+
+    def conditioned(self, settings: ViewSettings) -> Dataset:
+        return self._stored.conditioned(settings)
+
+    def frames(self, chosen: Indices, streams: Sequence[str]) -> np.ndarray:
+        parts = [
+            self.from_stored(chosen, stream, self._stored.frames(chosen, [stream]))
+            for stream in streams
+        ]
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    def from_stored(self, chosen: Indices, stream: str, stored: np.ndarray) -> np.ndarray:
+        return self._conditioning.select(np.asarray(chosen)).apply(stream, stored)
+
+    def moments(self, streams: Sequence[str]) -> np.ndarray:
+        key = tuple(streams)
+        if key not in self._moments:
+            self._moments[key] = np.concatenate(
+                [
+                    self._conditioning.select(block).moments(self.frames(block, streams))
+                    for block in self._blocks
+                ]
+            )
+        return self._moments[key]
 
 
 @dataclass

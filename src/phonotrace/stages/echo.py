@@ -6,11 +6,14 @@ import numpy as np
 
 from phonotrace import parallel, store
 from phonotrace.corpora.utterance import column
+from phonotrace.features.settings import ViewSettings
+from phonotrace.models.calibration import Calibration
 from phonotrace.models.episodic.minerva2 import Echo
+from phonotrace.models.verification import Verifier
 from phonotrace.numerics import ragged
 from phonotrace.stages.dataset import Side, dataset_of, heard_by
 from phonotrace.stages.recall import Recall
-from phonotrace.stages.word_scores import Decisions, write_decisions, write_trials
+from phonotrace.stages.word_scores import Scored, write_decisions, write_trials
 from phonotrace.stages.work import Work
 
 _FRAMES_A_TASK = 2048
@@ -18,13 +21,22 @@ _FRAMES_A_TASK = 2048
 
 @dataclass
 class Echoed:
-    decisions: list[Decisions]
+    decisions: list[Scored]
     # For the label and then each column of `echo_of`, an echo a power.
     echoes: list[list[Echo]]
 
 
+@dataclass
+class _Fold:
+    recall: Recall
+    side: Side
+    powers: list[float]
+    calibrations: list[Calibration]  # one for each power
+    verifier: Verifier
+
+
 def run(work: Work) -> None:
-    data = heard_by(work)
+    data = heard_by(work).conditioned(ViewSettings(**work.params["view"]))
     blocks = list(work.own_share(data.test_blocks(_FRAMES_A_TASK)))
     if not blocks:
         return
@@ -61,7 +73,7 @@ def run(work: Work) -> None:
 
 
 @parallel.shared
-def _fold(work: Work, number: int) -> tuple[Recall, Side]:
+def _fold(work: Work, number: int) -> _Fold:
     data, params = dataset_of(work), work.params
     settings = params["model"] | {"power": "auto" if "auto" in params["sweep"] else 29}
     recall = Recall(
@@ -71,34 +83,41 @@ def _fold(work: Work, number: int) -> tuple[Recall, Side]:
         params["view"],
         settings,
         work.context["shard_megabytes"],
+        data.speakers_tested(number),
     )
     if len(recall.shards) == 1:
         recall.whole.echo(
             np.zeros((1, recall.whole.n_features_in_))
         )  # laid out once, for all the threads
-    return recall, heard_by(work).test_side(recall.view, data.folds[number])
+    powers = [recall.whole.power_ if power == "auto" else power for power in params["sweep"]]
+    return _Fold(
+        recall,
+        heard_by(work).test_side(recall.view, data.folds[number]),
+        powers,
+        recall.unfitted.calibrations(recall.examples, powers),
+        Verifier.fit(recall.examples),
+    )
 
 
 def _echo_block(work: Work, block: tuple[int, np.ndarray]) -> Echoed:
     number, tokens = block
-    (recall, side), sweep = _fold(work, number), work.params["sweep"]
-    powers = [recall.whole.power_ if power == "auto" else power for power in sweep]
-    stored, probes = [recall.data.utterances[i] for i in recall.tokens], side.frames(tokens)
+    fold = _fold(work, number)
+    recall = fold.recall
+    stored = [recall.data.utterances[i] for i in recall.tokens]
+    probes = fold.side.frames(tokens)
+    lengths = fold.side.dataset.lengths[tokens]
     columns = [
         recall.data.labels[recall.tokens],
         *(np.array(column(stored, name)) for name in recall.settings["echo_of"]),
     ]
-    echoes, decisions = [recall.echoes(probes, powers, values) for values in columns], []
-    for asked, power, echo in zip(sweep, powers, echoes[0], strict=True):
-        bags = ragged.sums(echo.classes, side.dataset.lengths[tokens])
-        summary = {"chosen_power": power} if asked == "auto" else {}
-        decisions.append(
-            Decisions(
-                echo.labels,
-                bags,
-                bags.max(axis=1) / bags.sum(axis=1),
-                np.zeros(len(bags), bool),
-                summary,
-            )
+    echoes = [recall.echoes(probes, fold.powers, values) for values in columns]
+    scored = []
+    for asked, power, calibration, echo in zip(
+        work.params["sweep"], fold.powers, fold.calibrations, echoes[0], strict=True
+    ):
+        bags = ragged.sums(echo.classes, lengths)
+        decisions = recall.unfitted.judge(
+            echo.labels, bags, probes, lengths, calibration, fold.verifier
         )
-    return Echoed(decisions, echoes)
+        scored.append((decisions, {"chosen_power": power} if asked == "auto" else {}))
+    return Echoed(scored, echoes)

@@ -17,18 +17,22 @@ from phonotrace.stages.results import Entry
 def of_fold(entry: Entry, number: int) -> Recognizer:
     if _is_recalled(entry):
         data = _data(entry)
-        return _recalled(entry, data, np.array(data.folds[number].train))
+        tokens = np.array(data.folds[number].train)
+        return _recalled(entry, data, tokens, data.speakers_tested(number))
     return trained.load_fold(entry.folders("trained"), number)[entry.plan["variant"]]
 
 
 def of_all_folds(entry: Entry) -> Recognizer:
-    """Trained on every token that any fold trains on."""
+    """Trained on every token that any fold trains on, with its confidence set for new speakers."""
     data = _data(entry)
-    if len(data.folds) == 1 or data.folds[-1].name == "all":
-        return of_fold(entry, len(data.folds) - 1)
     tokens = np.unique(np.concatenate([fold.train for fold in data.folds]))
     if _is_recalled(entry):
-        return _recalled(entry, data, tokens)
+        return _recalled(entry, data, tokens, "new_speakers")
+    for number, fold in enumerate(data.folds):
+        if len(fold.train) == len(tokens):
+            recognizer = of_fold(entry, number)
+            if not recognizer.hears_words or recognizer.model.calibrate == "new_speakers":
+                return recognizer
     job = provenance(entry.folders("trained")[0])
     params = job["params"] | (
         {"sweep": [entry.plan["settings"]["mixtures"]]} if "sweep" in job["params"] else {}
@@ -47,10 +51,10 @@ def _is_recalled(entry: Entry) -> bool:
     return (entry.folders("trained")[0] / "memory.zarr").exists()
 
 
-def _recalled(entry: Entry, data: Dataset, tokens: np.ndarray) -> Recognizer:
-    view = {key: entry.plan["features"][key] for key in field_types(ViewSettings)}
-    recall, training = (
-        Recall(data, entry.folders("trained")[0], tokens, view, entry.plan["settings"]),
-        trained.Training({}, data, tokens),
-    )
-    return training.recognizer(recall.view, recall.whole, episodes=training.episodes())
+def _recalled(entry: Entry, data: Dataset, tokens: np.ndarray, calibrate: str) -> Recognizer:
+    features = entry.plan["features"]
+    view = {key: value for key, value in features.items() if key in field_types(ViewSettings)}
+    memory = entry.folders("trained")[0]
+    recall = Recall(data, memory, tokens, view, entry.plan["settings"], calibrate=calibrate)
+    training = trained.Training({"view": view}, data, tokens)
+    return training.recognizer(recall.view, recall.calibrated(), episodes=training.episodes())

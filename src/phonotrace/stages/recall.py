@@ -1,7 +1,7 @@
 """MINERVA2 for one fold, from the stored memory: whole, or a shard at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 from phonotrace import store
 from phonotrace.corpora.tables import plain_numbers
 from phonotrace.corpora.utterance import column
+from phonotrace.features.settings import ViewSettings
 from phonotrace.features.view import View
 from phonotrace.models.episodic.minerva2 import Echo, Minerva2, balanced
 from phonotrace.models.episodic.shards import echo_in_shards
+from phonotrace.models.examples import Examples
 from phonotrace.numerics import ragged
 from phonotrace.stages.dataset import Dataset, Side
 
@@ -28,10 +30,14 @@ class Recall:
     view_settings: dict[str, Any]
     settings: dict[str, Any]
     shard_megabytes: float = np.inf
+    calibrate: str = "new_speakers"
+
+    def __post_init__(self) -> None:
+        self.data = self.data.conditioned(ViewSettings(**self.view_settings))
 
     @cached_property
     def view(self) -> View:
-        return self.data.fit_view(self.view_settings, self.tokens)
+        return self.data.fit_view(self.view_settings, self.tokens, words=True)
 
     @cached_property
     def shards(self) -> list[np.ndarray]:
@@ -59,22 +65,50 @@ class Recall:
     def whole(self) -> Minerva2:
         return self.model_of(np.arange(len(self.tokens)), self._weights)
 
-    def model_of(self, places: np.ndarray, weights: np.ndarray, **changes: Any) -> Minerva2:
-        data, tokens = self.data, self.tokens[places]
-        reader = store.Reader(self.memory / "memory.zarr")
-        rows = ragged.rows_of(reader["n_traces"], np.searchsorted(reader["row"], tokens))
-        streams = [reader.rows(_ARRAYS[stream], rows) for stream in self.view.streams]
-        traces = self._side.frames(tokens, np.hstack(streams) if streams[1:] else streams.pop())
+    @cached_property
+    def unfitted(self) -> Minerva2:
         known = {
             key: value for key, value in self.settings.items() if key in Minerva2().get_params()
         }
-        return Minerva2(**known | changes).fit(
-            traces,
+        return Minerva2(**known).set_params(calibrate=self.calibrate)
+
+    @cached_property
+    def examples(self) -> Examples:
+        data, tokens = self.data, self.tokens
+        return Examples(
             data.labels[tokens],
             data.lengths[tokens],
-            speakers=data.speakers[tokens],
-            weights=weights[places],
+            data.speakers[tokens],
+            self._weights,
+            self._traces,
         )
+
+    def model_of(self, places: np.ndarray, weights: np.ndarray, **changes: Any) -> Minerva2:
+        """A memory of some of the tokens. It is not calibrated, unless `changes` say so."""
+        own = self.examples.select(places)
+        model = replace(self.unfitted, calibrate=None).set_params(**changes)
+        return model.fit(
+            own.frames, own.labels, own.lengths, speakers=own.speakers, weights=weights[places]
+        )
+
+    def calibrated(self) -> Minerva2:
+        """The whole memory, as a model that can stand alone."""
+        return self.model_of(np.arange(len(self.tokens)), self._weights, calibrate=self.calibrate)
+
+    def _traces(self, places: np.ndarray) -> np.ndarray:
+        tokens = self.tokens[places]
+        reader, counts, stored = self._memory
+        rows = ragged.rows_of(counts, np.searchsorted(stored, tokens))
+        streams = [
+            self.data.from_stored(tokens, stream, reader.rows(_ARRAYS[stream], rows))
+            for stream in self.view.streams
+        ]
+        return self._side.frames(tokens, np.hstack(streams) if streams[1:] else streams.pop())
+
+    @cached_property
+    def _memory(self) -> tuple[store.Reader, np.ndarray, np.ndarray]:
+        reader = store.Reader(self.memory / "memory.zarr")
+        return reader, reader["n_traces"], reader["row"]
 
     def echoes(self, probes: np.ndarray, powers: Sequence[float], values: np.ndarray) -> list[Echo]:
         """The echo at each power of `values`, one for each token."""

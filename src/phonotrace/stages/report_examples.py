@@ -218,14 +218,24 @@ class Examples:
             recognizer.model,
             side.frames([token])[: round(_LONGEST_SECONDS / (self._data.hop or 1))],
         )
+        # The model hears the token without its padding, but the figures show all of it.
+        skipped = int(side.dataset.first_frames[token] - self._data.first_frames[token])
+        shown = min(self._data.lengths[token], round(_LONGEST_SECONDS / (self._data.hop or 1)))
+
+        def padded(values: np.ndarray) -> np.ndarray:
+            ends = [(skipped, max(shown - skipped - len(values), 0))]
+            return np.pad(values, ends + [(0, 0)] * (values.ndim - 1))[:shown]
+
         if self._run["kind"] == "htm":
-            example.add_curves("The class detectors", model.feedback(frames).bottom_up.classes)
-            _add_beliefs(example, model, frames)
+            detectors = model.feedback(frames).bottom_up.classes
+            example.add_curves("The class detectors", {k: padded(v) for k, v in detectors.items()})
+            beliefs = model.beliefs(frames, [len(frames)])
+            _add_beliefs(example, {name: padded(each) for name, each in beliefs.items()})
             return
         options: dict[str, Any] = {}
         if self._run["kind"] == "temporal" and others:
-            options["others"] = ragged.split(side.frames(others), self._data.lengths[others])
-        shares, classes = model.echo_over_time(frames, **options), model.classes_.tolist()
+            options["others"] = ragged.split(side.frames(others), side.dataset.lengths[others])
+        shares, classes = padded(model.echo_over_time(frames, **options)), model.classes_.tolist()
         rivals = [
             row["predicted"],
             row["label"],
@@ -238,7 +248,7 @@ class Examples:
             )
         if self._run["kind"] == "temporal" and row["predicted"]:
             options["label"] = row["predicted"]
-        sources = recognizer.explain_frames(frames, episodes=20, **options)
+        sources = recognizer.explain_frames(frames, skipped=skipped, episodes=20, **options)
         example.episodes = self._episodes(sources)
 
     def _episodes(self, sources: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -281,7 +291,8 @@ class Examples:
         )
         if self._run["kind"] == "htm":
             recognizer, side, _ = self._model_for(token)
-            _add_beliefs(example, recognizer.model, side.frames([token])[:shown])
+            heard = side.frames([token])[:shown]
+            _add_beliefs(example, recognizer.model.beliefs(heard, [len(heard)]))
 
     @cached_property
     def _words(self) -> list[Row]:
@@ -292,11 +303,10 @@ class Examples:
         ]
 
 
-def _add_beliefs(example: Example, model: Any, frames: np.ndarray) -> None:
-    beliefs = model.beliefs(frames, [len(frames)])
+def _add_beliefs(example: Example, beliefs: dict[str, np.ndarray]) -> None:
     for name in dict.fromkeys([next(iter(beliefs)), next(reversed(beliefs))]):
         example.pictures[f"Beliefs of the node {name}: a row a temporal group"] = media.picture(
-            beliefs[name] / beliefs[name].max()
+            beliefs[name] / (beliefs[name].max() or 1)
         )
 
 

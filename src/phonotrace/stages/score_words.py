@@ -5,7 +5,7 @@ import numpy as np
 from phonotrace import store
 from phonotrace.stages import trained
 from phonotrace.stages.dataset import heard_by
-from phonotrace.stages.word_scores import Decisions, write_decisions, write_trials
+from phonotrace.stages.word_scores import Scored, write_decisions, write_trials
 from phonotrace.stages.work import Work
 
 _FRAMES_A_TASK = 4096
@@ -20,7 +20,7 @@ def run(work: Work) -> None:
             )
 
 
-def _score_block(work: Work, block: tuple[int, np.ndarray]) -> list[Decisions]:
+def _score_block(work: Work, block: tuple[int, np.ndarray]) -> list[Scored]:
     number, tokens = block
     recognizers, side = trained.fold_models(work, number)
     frames, lengths, speakers = (
@@ -29,6 +29,6 @@ def _score_block(work: Work, block: tuple[int, np.ndarray]) -> list[Decisions]:
         side.dataset.speakers[tokens],
     )
     return [
-        Decisions.of(each.model, each.model.decision_function(frames, lengths, speakers=speakers))
+        (each.model.decide(frames, lengths, speakers=speakers), each.model.summary())
         for each in recognizers
     ]

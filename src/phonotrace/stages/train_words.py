@@ -17,7 +17,7 @@ def fit(training: Training) -> dict[str, Recognizer]:
     data, tokens, side, model = (
         training.data,
         training.tokens,
-        training.side(),
+        training.side(words=True),
         training.new_model(),
     )
     examples = side.frames(tokens), data.labels[tokens], data.lengths[tokens]

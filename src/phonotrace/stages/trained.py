@@ -11,6 +11,7 @@ import numpy as np
 
 from phonotrace import parallel, persistence
 from phonotrace.features.frontend import FrontEnd
+from phonotrace.features.settings import ViewSettings
 from phonotrace.features.view import View
 from phonotrace.models.kinds import KINDS
 from phonotrace.recognizer import Episodes, Recognizer
@@ -27,6 +28,10 @@ class Training:
     tokens: np.ndarray
     threads: int = 1
     earlier: Recognizer | None = None  # the generation before
+    calibrate: str = "new_speakers"
+
+    def __post_init__(self) -> None:
+        self.data = self.data.conditioned(ViewSettings(**self.params["view"]))
 
     def new_model(self) -> Any:
         kind, front_end = KINDS[self.params["kind"]], self.data.front_end
@@ -35,9 +40,8 @@ class Training:
             for key, value in self.params["model"].items()
             if key in vars(kind.settings_class()())
         }
-        model = kind.estimator_class()(
-            **vars(kind.settings_class().parse(known)), n_jobs=self.threads
-        )
+        settings = vars(kind.settings_class().parse(known))
+        model = kind.estimator_class()(**settings, n_jobs=self.threads, calibrate=self.calibrate)
         if self.params["kind"] == "htm" and front_end:
             model.set_params(
                 audio_columns=len(self.data.columns(["audio"])),
@@ -46,11 +50,11 @@ class Training:
             )
         return model
 
-    def side(self) -> Side:
+    def side(self, *, words: bool = False) -> Side:
         view = (
             self.earlier.view
             if self.earlier
-            else self.data.fit_view(self.params["view"], self.tokens)
+            else self.data.fit_view(self.params["view"], self.tokens, words=words)
         )
         return self.data.side(view, self.tokens)
 
@@ -87,7 +91,8 @@ def _train_fold(fit: Fit, threads: int, work: Work, number: int) -> list[str]:
     data, earlier = dataset_of(work), load_fold(work.inputs.get("earlier", []), number)
     name = data.folds[number].name
     fold = f"fold-{name}" if re.fullmatch(r"[a-z0-9_-]{1,40}", name) else f"fold#{number + 1}"
-    fitted = fit(Training(work.params, data, np.array(data.folds[number].train), threads, *earlier))
+    tokens, calibrate = np.array(data.folds[number].train), data.speakers_tested(number)
+    fitted = fit(Training(work.params, data, tokens, threads, next(iter(earlier), None), calibrate))
     for suffix, recognizer in fitted.items():
         persistence.save(recognizer, work.output / "models" / f"{fold}{suffix}.zarr")
     return [f"{fold}{suffix}.zarr" for suffix in fitted]

@@ -1,29 +1,16 @@
 """Writing scores.zarr for `task: words`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from phonotrace import store
+from phonotrace.models.base import Decisions
 from phonotrace.numerics.ragged import widened
 from phonotrace.stages.dataset import Dataset
 
-
-@dataclass
-class Decisions:
-    """One model's verdicts on a run of test tokens."""
-
-    classes: np.ndarray
-    scores: np.ndarray
-    confidence: np.ndarray
-    rejected: np.ndarray
-    summary: dict[str, Any]
-
-    @classmethod
-    def of(cls, model: Any, scores: np.ndarray) -> "Decisions":
-        confidence = model.probabilities(scores).max(axis=1)
-        return cls(model.classes_, scores, confidence, model.rejected(scores), model.summary())
+# One model's verdicts on a run of test tokens, and what its fitting chose.
+Scored = tuple[Decisions, dict[str, Any]]
 
 
 def write_trials(writer: store.Writer, data: Dataset, blocks: list[tuple[int, np.ndarray]]) -> None:
@@ -35,15 +22,13 @@ def write_trials(writer: store.Writer, data: Dataset, blocks: list[tuple[int, np
     )
 
 
-def write_decisions(
-    writer: store.Writer, blocks: list[list[Decisions]]
-) -> list[list[dict[str, Any]]]:
+def write_decisions(writer: store.Writer, blocks: list[list[Scored]]) -> list[list[dict[str, Any]]]:
     """`blocks` holds each block's decisions for each swept value. Gives each value's summaries."""
-    classes = np.unique(np.concatenate([block[0].classes for block in blocks]))
+    classes = np.unique(np.concatenate([block[0][0].classes for block in blocks]))
     variants = list(zip(*blocks, strict=True))
 
     def put(name: str, axes: list[str], value: Any) -> None:
-        columns = [np.concatenate([value(each) for each in variant]) for variant in variants]
+        columns = [np.concatenate([value(each) for each, _ in variant]) for variant in variants]
         writer.put(name, ["trial", "variant", *axes], np.stack(columns, axis=1))
 
     writer.put("class", ["class"], classes)
@@ -51,7 +36,7 @@ def write_decisions(
     put(
         "predicted",
         [],
-        lambda each: np.where(each.rejected, "", each.classes[each.scores.argmax(axis=1)]),
+        lambda each: np.where(each.rejected, "", each.winners),
     )
     put("confidence", [], lambda each: each.confidence)
-    return [[each.summary for each in variant] for variant in variants]
+    return [[summary for _, summary in variant] for variant in variants]

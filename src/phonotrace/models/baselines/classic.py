@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from phonotrace.errors import InputError
 from phonotrace.models.base import Estimator
 from phonotrace.models.baselines.settings import GMMSettings, KNNSettings, SVMSettings
+from phonotrace.models.examples import Examples
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import log, logsumexp
 
@@ -33,7 +34,8 @@ class _Imputing(Estimator):
 class _FrameClassifier(_Imputing):
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         frames, labels, lengths = self._start_fit(X, y, lengths)
-        return self._learn(self._remember_means(frames), np.repeat(labels, lengths))
+        self._learn(self._remember_means(frames), np.repeat(labels, lengths))
+        return self._learn_confidence(Examples.of(frames, self.classes_[labels], lengths, speakers))
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         frames, labels, _ = self._start_fit(X, y, lengths, per_frame=True)
@@ -73,9 +75,13 @@ class KNN(KNNSettings, _FrameClassifier):
         votes = self._votes(self._probes(X, lengths)[0]) + 0.1 / self.k
         return np.log(votes / votes.sum(axis=1, keepdims=True))
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         frames, lengths = self._probes(X, lengths)
         return log(ragged.sums(self._votes(frames), lengths))
+
+    def _log_scores(self, scores: np.ndarray) -> np.ndarray:
+        # A class with no vote is unlikely, but not impossible.
+        return np.logaddexp(scores, np.log(0.1 / self.k))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -113,7 +119,7 @@ class GMM(GMMSettings, _FrameClassifier):
         joint = self._log_likelihoods(self._probes(X, lengths)[0]) + np.log(self.priors_)
         return joint - logsumexp(joint)[:, None]
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         frames, lengths = self._probes(X, lengths)
         return ragged.sums(self._log_likelihoods(frames), lengths) + np.log(self.priors_)
 
@@ -132,7 +138,8 @@ class SVM(SVMSettings, _Imputing):
             )
         self.slices_ = _SVM_SLICES if lengths.max() > 1 else 1
         self.vectors_ = self._pooled(self._remember_means(frames), lengths)
-        return self
+        labels = self.classes_[self.labels_]
+        return self._learn_confidence(Examples.of(frames, labels, lengths, speakers))
 
     @cached_property
     def _machine(self) -> Any:
@@ -145,7 +152,7 @@ class SVM(SVMSettings, _Imputing):
         sizes = np.diff(edges).ravel()
         return (ragged.sums(frames[rows], sizes) / sizes[:, None]).reshape(len(lengths), -1)
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         frames, lengths = self._probes(X, lengths)
         vectors = self._pooled(self._filled(frames), lengths)
         scores = self._machine.decision_function(vectors)

@@ -1,7 +1,7 @@
 """MINERVA2 as Moore & Maier adapt it to speech: equations 2.1 to 2.6."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,11 +9,15 @@ import numpy as np
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
-from phonotrace.models.base import Estimator, one_each
+from phonotrace.models.base import Estimator
+from phonotrace.models.calibration import Calibration
 from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Power, TraceMemory
 from phonotrace.models.episodic.metric import Metric
 from phonotrace.models.episodic.settings import Minerva2Settings
+from phonotrace.models.examples import Examples
+from phonotrace.models.inputs import one_each
+from phonotrace.models.verification import Verifier
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import log, logsumexp, softmax
 
@@ -21,6 +25,7 @@ AUTO_POWERS = (3, 5, 8, 12, 18, 29, 42, 61, 90, 130, 200)
 _TUNING_FRAMES, _TUNING_GROUPS = 20_000, 1000
 _PROBES_A_TASK = 2048
 _FRAMES_A_STRETCH = 8
+_LEAST_SHARE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,22 @@ class Minerva2(Minerva2Settings, Estimator):
             self.power_ = self._best_power(
                 tuning.inner_groups(labels, speakers, _TUNING_GROUPS), lengths
             )
+        if self.calibrate:
+            examples = Examples.of(frames, self.classes_[labels], lengths, speakers, weights)
+            (self.calibration_,) = self.calibrations(examples, [self.power_])
+            self.verifier_ = Verifier.fit(examples)
         return self
+
+    def calibrations(self, examples: Examples, powers: Sequence[float]) -> list[Calibration]:
+        """How far a memory of these examples can be trusted, at each power."""
+
+        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
+            smaller = replace(self, power=powers[0], calibrate=None)
+            smaller.fit(known.frames, known.labels, known.lengths, weights=known.weights)
+            echoes = smaller.echo_sweep(held.frames, powers)
+            return smaller.classes_, [ragged.sums(each.classes, held.lengths) for each in echoes]
+
+        return self._calibrations(examples, trial, len(powers))
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         """Store frames that have a label each."""
@@ -96,6 +116,10 @@ class Minerva2(Minerva2Settings, Estimator):
         ]
         self.classes_, self.traces_ = classes, np.concatenate([self.traces_, frames])
         self.lengths_ = np.r_[self.lengths_, lengths]
+        if self.verifier_:
+            labels = classes[self.trace_classes_[ragged.starts_of(self.lengths_)]]
+            examples = Examples.of(self.traces_, labels, self.lengths_)
+            self.verifier_ = self.verifier_.updated(examples)
         return self._reweigh(np.r_[self.trace_weights_, added])
 
     def forget(self, chance: float = 0.0, *, decay: float = 1.0) -> Self:
@@ -166,7 +190,7 @@ class Minerva2(Minerva2Settings, Estimator):
             stretches.append(Stretch(first, first + len(probes), sources))
         return stretches
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """Equation 2.6: the echo's class values (sequence, class), summed over frames."""
         frames, lengths = self._probes(X, lengths)
         return ragged.sums(self.echo(frames).classes, lengths)
@@ -175,8 +199,8 @@ class Minerva2(Minerva2Settings, Estimator):
         """The log of each class's share of the echo (frame, class)."""
         return log(self.echo(self._probes(X, lengths)[0]).classes)
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return scores / scores.sum(axis=1, keepdims=True)
+    def _log_scores(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(scores / scores.sum(axis=1, keepdims=True) + _LEAST_SHARE)
 
     def summary(self) -> dict[str, Any]:
         return {"chosen_power": self.power_} if self.power == "auto" else {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
+from phonotrace.models.examples import Examples
 from phonotrace.models.hmm import chain, trellis
 from phonotrace.models.hmm.graph import StateGraph, between_margins, side_by_side
 from phonotrace.models.hmm.mixtures import Mixtures, joined
@@ -16,15 +17,13 @@ from phonotrace.models.hmm.settings import HMMSettings
 from phonotrace.models.lens import Lens
 from phonotrace.models.positions import MARGIN, Layout, find_positions
 from phonotrace.models.units import UnitModel
+from phonotrace.models.verification import Verifier
 from phonotrace.numerics import ragged
-from phonotrace.numerics.logs import logsumexp, softmax
+from phonotrace.numerics.logs import logsumexp
 
 _AUTO_STATES, _AUTO_MIXTURES = [3, 6, 8], [1, 2, 4, 8, 16, 32]
 _INNER_FOLDS = 3
 _AUTO_UNIT_MIXTURES, _MARGIN_GAUSSIANS = 16, 16
-_ADAPTING_PASSES = 2
-# Overlapping frames and their deltas are far from independent evidence.
-_ACOUSTIC_SCALE = 0.05
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,7 +36,9 @@ class WordHMM(HMMSettings, UnitModel):
     """
 
     dimensions: ClassVar = {"stays_": ("class", "word_state")}
+    # Overlapping frames and their deltas are far from independent evidence.
     evidence_scale: ClassVar = 0.12
+    usual_temperature: ClassVar = 0.05
 
     if TYPE_CHECKING:
         layout_: Layout = field(init=False)
@@ -59,26 +60,33 @@ class WordHMM(HMMSettings, UnitModel):
         frames, labels, lengths = self._start_fit(X, y, lengths)
         shapes = [self._shape(frames, labels, lengths, speakers, size) for size in mixtures]
         fitted: dict[tuple[int, int], Self] = {}
+        examples = Examples.of(frames, self.classes_[labels], lengths, speakers)
         frames, lengths = self._learn_front(frames, labels, lengths, speakers)
+        if self.calibrate:
+            self.verifier_ = Verifier.fit(examples)
         for states in {states for states, _ in shapes}:
             sizes = sorted({size for each, size in shapes if each == states})
             grown = self._grown(frames, labels, lengths, states, sizes)
+            self._calibrate_sweep(examples, grown, states, sizes)
             fitted |= {(states, size): model for size, model in zip(sizes, grown, strict=True)}
         return [
             copy(fitted[shape]).set_params(mixtures=size)
             for shape, size in zip(shapes, mixtures, strict=True)
         ]
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """Log likelihoods (sequence, class)."""
         frames, lengths = self._probes(X, lengths)
         self._require("stays_", "fit")
-        vectors = viewed = self.lens_.view(frames, lengths)
-        for _ in range(_ADAPTING_PASSES if self.adapts(speakers) else 0):
+
+        def guess(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             words = self._word_scores(vectors, lengths).argmax(axis=1)
-            positions = self.layout_.paths(words, self.lens_.nearness(vectors), lengths)
-            vectors = self.lens_.adapted(viewed, positions, lengths, speakers)
-        return self._word_scores(vectors, lengths)
+            return words, self.layout_.paths(words, self.lens_.nearness(vectors), lengths)
+
+        viewed = self.lens_.view(frames, lengths)
+        return self._word_scores(
+            self.lens_.adapted_to_words(viewed, lengths, speakers, guess), lengths
+        )
 
     def adapts(self, speakers: Any) -> bool:
         return self.lens_.adapts(speakers)
@@ -137,8 +145,21 @@ class WordHMM(HMMSettings, UnitModel):
         vectors = self.lens_.adapted(self.lens_.view(frames, lengths), guess, lengths, speakers)
         return self.mixtures_.log_likelihoods(vectors)
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(_ACOUSTIC_SCALE * scores)
+    def _calibrate_sweep(
+        self, examples: Examples, models: list[Self], states: int, sizes: list[int]
+    ) -> None:
+        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
+            smaller = replace(self, states=states, calibrate=None).fit_sweep(
+                known.frames, known.labels, known.lengths, sizes, speakers=known.speakers
+            )
+            probes = held.frames
+            scores = [m.class_scores(probes, held.lengths, speakers=held.speakers) for m in smaller]
+            return smaller[0].classes_, scores
+
+        if self.calibrate:
+            calibrations = self._calibrations(examples, trial, len(sizes))
+            for model, calibration in zip(models, calibrations, strict=True):
+                model.calibration_ = calibration
 
     def summary(self) -> dict[str, Any]:
         notes: dict[str, Any] = {}
@@ -225,7 +246,7 @@ class WordHMM(HMMSettings, UnitModel):
                 None if speakers is None else np.asarray(speakers)[side] for side in (~held, held)
             )
             for row, states in zip(errors, all_states, strict=True):
-                models = replace(self, states=states).fit_sweep(
+                models = replace(self, states=states, calibrate=None).fit_sweep(
                     train, labels[~held], lengths[~held], sizes, speakers=known
                 )
                 row += [

@@ -8,15 +8,16 @@ import numpy as np
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
-from phonotrace.models.base import one_each
+from phonotrace.models.examples import Examples
 from phonotrace.models.htm.lexicon import Feedback, LexiconLayer
 from phonotrace.models.htm.settings import HTMSettings
 from phonotrace.models.htm.tops import CountingTop, ReadOut
 from phonotrace.models.htm.tree import Beliefs, Tree
+from phonotrace.models.inputs import one_each
 from phonotrace.models.positions import find_positions
 from phonotrace.models.units import ClassChain, UnitModel
 from phonotrace.numerics import ragged
-from phonotrace.numerics.logs import logsumexp, softmax
+from phonotrace.numerics.logs import logsumexp
 
 _TREE_FRAMES, _FRAMES_A_BATCH = 30_000, 8192
 _SUMMARY_INPUTS, _ENERGY_WEIGHT = 48, 0.5
@@ -37,6 +38,7 @@ class HTM(HTMSettings, UnitModel):
     cepstral: bool = False
 
     evidence_scale: ClassVar = 0.5
+    usual_temperature: ClassVar = 0.25
     dimensions: ClassVar = {"unit_counts_": ("unit",), "summary_": ("belief", "component")}
 
     if TYPE_CHECKING:
@@ -71,7 +73,8 @@ class HTM(HTMSettings, UnitModel):
         )
         self.unit_classes_ = layer.parents
         self._learn_units(frames, numbers[positions], lengths, layer.layout.count, speakers)
-        return self
+        examples = Examples.of(frames, recorded[words], lengths, speakers)
+        return self._learn_confidence(examples, pronunciations=pronunciations)
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         if not self.separate:
@@ -115,7 +118,7 @@ class HTM(HTMSettings, UnitModel):
         logs = np.column_stack([each.frame_scores(X, lengths)[:, -1] for each in self.detectors_])
         return logs - logsumexp(logs)[:, None]
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """The lexicon's log belief in each word (sequence, class)."""
         frames, lengths = self._probes(X, lengths)
         self._require("lexicon_", "fit")
@@ -125,9 +128,6 @@ class HTM(HTMSettings, UnitModel):
             return self.lexicon_.layout.word_scores(self.unit_scores(frames[batch[1]], own), own)
 
         return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(0.25 * scores)
 
     def beliefs(self, X: Any, lengths: Any = None) -> Beliefs:
         """Every node's beliefs (frame, group), by its name."""
@@ -273,6 +273,9 @@ class HTM(HTMSettings, UnitModel):
         if width > frames.shape[1] or width % orders:
             raise InputError(f"{width} `audio_columns` do not fit X and `deltas`")
         return np.arange(width).reshape(orders, -1)
+
+    def _plain(self, frames: np.ndarray) -> np.ndarray:
+        return self._cepstra(frames)
 
     def _cepstra(self, frames: np.ndarray) -> np.ndarray:
         """Decorrelated audio with loudness first, in which single Gaussians can find phones."""

@@ -1,17 +1,17 @@
 """An episodic model with sequence: echoes are the evidence, and a forward pass orders them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from phonotrace.errors import InputError
-from phonotrace.models import tuning
-from phonotrace.models.base import one_each
 from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Gaussian, TraceMemory
+from phonotrace.models.examples import Examples
+from phonotrace.models.inputs import one_each
 from phonotrace.models.lens import Lens
 from phonotrace.models.positions import MARGIN, Layout, find_positions
 from phonotrace.models.temporal.evidence import Recall, evidence_of
@@ -21,12 +21,9 @@ from phonotrace.models.units import UnitModel
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import softmax
 
-_ADAPTING_PASSES = 2
 # A word this far behind on the sampled memory is not echoed in full.
 _BEAM = 30.0
 _FRAMES_A_BATCH = 4096
-_USUAL_TEMPERATURE = 0.2
-_CALIBRATION_GROUPS, _CALIBRATION_FRAMES = 4, (50_000, 15_000)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -41,6 +38,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
     ['fall']
     """
 
+    usual_temperature: ClassVar = 0.2
     dimensions: ClassVar = {
         "frames_": ("trace", "feature"),
         "traces_": ("trace", "discriminant"),
@@ -61,8 +59,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         frames, words, lengths = self._start_fit(X, y, lengths)
         self._learn_words(frames, words, lengths, speakers)
-        self.temperature_ = self._calibrated(speakers)
-        return self
+        return self._learn_confidence(Examples.of(frames, self.classes_[words], lengths, speakers))
 
     def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
         """Add episodes, of old or new words. The lens and the stored traces stay as they are."""
@@ -110,9 +107,12 @@ class TemporalEcho(TemporalSettings, UnitModel):
         )
         self.lens_ = self.lens_.renumbered(renumbered, added, positions, layout.count)
         vars(self).pop("_recall", None)
+        if self.verifier_:
+            examples = Examples.of(self.frames_, classes[self.words_], self.lengths_)
+            self.verifier_ = self.verifier_.updated(examples)
         return self
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
         """The log of each word's summed path evidence (sequence, class)."""
         frames, lengths = self._probes(X, lengths)
         vectors = self._heard(frames, lengths, speakers)
@@ -120,9 +120,6 @@ class TemporalEcho(TemporalSettings, UnitModel):
         return np.concatenate(
             self._map(lambda b: self._word_scores(vectors[b[1]], lengths[b[0]]), batches)
         )
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.temperature_ * scores)
 
     def adapts(self, speakers: Any) -> bool:
         return self.lens_.adapts(speakers)
@@ -209,18 +206,20 @@ class TemporalEcho(TemporalSettings, UnitModel):
     def _heard(self, frames: np.ndarray, lengths: np.ndarray, speakers: Any) -> np.ndarray:
         """The probes: viewed, and adapted to their speakers by their own echoes."""
         self._require("layout_", "fit")
-        vectors = viewed = self._viewed(frames, lengths)
 
-        def guess(batch: tuple[slice, slice]) -> np.ndarray:
-            evidence, own = evidence_of(self._recall.sampled(vectors[batch[1]])), lengths[batch[0]]
-            return self.layout_.paths(
-                self.layout_.word_scores(evidence, own).argmax(axis=1), evidence, own
-            )
+        def guess(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            batches = ragged.batches(lengths, _FRAMES_A_BATCH)
+            guesses = self._map(lambda b: self._guess(vectors[b[1]], lengths[b[0]]), batches)
+            words, positions = zip(*guesses, strict=True)
+            return np.concatenate(words), np.concatenate(positions)
 
-        for _ in range(_ADAPTING_PASSES if self.adapts(speakers) else 0):
-            positions = np.concatenate(self._map(guess, ragged.batches(lengths, _FRAMES_A_BATCH)))
-            vectors = self.lens_.adapted(viewed, positions, lengths, speakers)
-        return vectors
+        return self.lens_.adapted_to_words(self._viewed(frames, lengths), lengths, speakers, guess)
+
+    def _guess(self, vectors: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each token's word and each frame's position, from a sample of the memory."""
+        evidence = evidence_of(self._recall.sampled(vectors))
+        words = self.layout_.word_scores(evidence, lengths).argmax(axis=1)
+        return words, self.layout_.paths(words, evidence, lengths)
 
     def _heard_among(self, X: Any, others: Sequence[Any]) -> np.ndarray:
         frames, lengths = self._probes([X, *others], None)
@@ -242,23 +241,3 @@ class TemporalEcho(TemporalSettings, UnitModel):
                 echoes[rows, own] = self._recall.exact(vectors[rows], own)
             scores[unsure] = self.layout_.word_scores(evidence_of(echoes), lengths)
         return scores
-
-    def _calibrated(self, speakers: Any) -> float:
-        """The temperature that best fits held-out training tokens, scored by the others' memory."""
-        held = tuning.inner_groups(self.words_, speakers, _CALIBRATION_GROUPS) == 0
-        sides = []
-        for side, most in zip((~held, held), _CALIBRATION_FRAMES, strict=True):
-            tokens = np.flatnonzero(side)
-            tokens = tokens[tuning.sample(self.lengths_[tokens], most, self.seed)]
-            frames = self.frames_[ragged.rows_of(self.lengths_, tokens)]
-            own = None if speakers is None else np.asarray(speakers)[tokens]
-            sides.append((frames, self.words_[tokens], self.lengths_[tokens], own))
-        (frames, words, lengths, own), (probes, truth, probe_lengths, probe_speakers) = sides
-        if len(self.classes_) < 2 or not np.isin(truth, words).all():
-            return _USUAL_TEMPERATURE
-        inner = replace(self)
-        inner._learn_words(*inner._start_fit(frames, words, lengths), own)
-        scores = inner.decision_function(probes, probe_lengths, speakers=probe_speakers)
-        return tuning.temperature(
-            scores, np.searchsorted(inner.classes_, truth), _USUAL_TEMPERATURE
-        )

@@ -1,0 +1,136 @@
+"""Where the speech in a token begins and ends, and how loud it is.
+
+Both come from the token's own frames, so they do not depend on its speaker, fold or batch.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonotrace.features.frontend import FrontEnd
+from phonotrace.numerics import ragged
+
+LOG_POWER_PER_DECIBEL = np.log(10) / 10
+# An end of a token is padding if it is faint; or steady, somewhat quiet and longer than a
+# fricative; or white noise, which hardly any speech resembles.
+_FAINT_DECIBELS = 50
+_STEADY_DECIBELS = 10
+_STEADY_SECONDS = 0.2
+_HISS_SECONDS = 0.03
+# A frame belongs to a steady stretch if it varies from it less than this many times as noise would.
+_STEADY_VARIANCE = 1.8
+# No single frame, such as a click, counts for more than this against a stretch.
+_MOST_AGAINST = 8
+# Padding can lie around other padding, as zeros do around room noise.
+_LAYERS = 3
+
+
+@dataclass(frozen=True)
+class Endpoints:
+    """Each array has one value per token."""
+
+    before: np.ndarray  # frames of padding before the speech
+    after: np.ndarray
+    level: np.ndarray  # the greatest mean log power, over the bands, of a frame of the speech
+
+    @classmethod
+    def find(cls, front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) -> "Endpoints":
+        """Measure stacked tokens. Every token keeps at least its loudest frame."""
+        static = frames[:, : front_end.n_static]
+        power = front_end.log_power(static)
+        starts = ragged.starts_of(lengths)
+        loudest = ragged.first_maxima(power, lengths)
+        decibels_down = (power[starts + loudest].repeat(lengths) - power) / LOG_POWER_PER_DECIBEL
+        search = _PaddingSearch(
+            (static - front_end.white_noise.mean(axis=0)) / front_end.noise_spread,
+            front_end.gain_response / front_end.noise_spread,
+            decibels_down,
+            max(round(_STEADY_SECONDS / front_end.hop), 2),
+            max(round(_HISS_SECONDS / front_end.hop), 2),
+            max(round((front_end.window / front_end.hop - 1) / 2), 0),
+        )
+        before = search.count(starts, loudest, step=1)
+        after = search.count(starts + lengths - 1, lengths - 1 - loudest, step=-1)
+        spoken = lengths - before - after
+        levels = front_end.level(static[ragged.within(lengths, before, spoken)])
+        return cls(before, after, np.maximum.reduceat(levels, ragged.starts_of(spoken)))
+
+    @classmethod
+    def joined(cls, parts: list["Endpoints"]) -> "Endpoints":
+        return cls(
+            np.concatenate([each.before for each in parts]),
+            np.concatenate([each.after for each in parts]),
+            np.concatenate([each.level for each in parts]),
+        )
+
+    def select(self, tokens: np.ndarray) -> "Endpoints":
+        return Endpoints(self.before[tokens], self.after[tokens], self.level[tokens])
+
+    def spoken(self, lengths: np.ndarray) -> np.ndarray:
+        """Each token's frames of speech."""
+        return lengths - self.before - self.after
+
+    def rows(self, lengths: np.ndarray) -> np.ndarray:
+        """The rows of the stacked tokens that hold speech."""
+        return ragged.within(lengths, self.before, self.spoken(lengths))
+
+
+@dataclass(frozen=True)
+class _PaddingSearch:
+    spectra: np.ndarray  # static features less white noise's, scaled so that noise varies by 1
+    gain: np.ndarray  # the direction in which a change of level moves them
+    decibels_down: np.ndarray  # from the token's loudest frame
+    steady_frames: int
+    hiss_frames: int
+    straddling_frames: int  # whose windows hold both padding and speech, and so are neither
+
+    def count(self, edges: np.ndarray, room: np.ndarray, *, step: int) -> np.ndarray:
+        """Frames of padding among the `room` rows that run by `step` from each of the `edges`."""
+        found = np.zeros_like(room)
+        tokens = np.flatnonzero(room)
+        for _ in range(_LAYERS):
+            if not len(tokens):
+                break
+            lengths = (room - found)[tokens]
+            rows = (edges + step * found)[tokens].repeat(lengths) + step * ragged.positions(lengths)
+            kinds = self._faint, self._steady, self._hiss
+            layer = np.max([kind(rows, lengths) for kind in kinds], axis=0)
+            found[tokens] += layer
+            tokens = tokens[(layer > 0) & (layer < lengths)]
+        return np.minimum(found + self.straddling_frames * (found > 0), room)
+
+    def _faint(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        margins = self.decibels_down[rows] - _FAINT_DECIBELS
+        return _best_prefix(np.clip(margins, -_MOST_AGAINST, 1), lengths)
+
+    def _steady(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        opening = _opening(rows, lengths, self.steady_frames)
+        frames = self._like(np.median(self.spectra[opening], axis=1), rows, lengths)
+        quiet = np.median(self.decibels_down[opening], axis=1) >= _STEADY_DECIBELS
+        return np.where(quiet & (frames >= self.steady_frames), frames, 0)
+
+    def _hiss(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        opening = self.spectra[_opening(rows, lengths, self.hiss_frames)].mean(axis=1)
+        levels = opening @ self.gain / (self.gain @ self.gain)
+        frames = self._like(np.outer(levels, self.gain), rows, lengths)
+        return np.where(frames >= self.hiss_frames, frames, 0)
+
+    def _like(self, noise: np.ndarray, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """For how many frames each sequence could be noise of its own given spectrum."""
+        variance = np.mean((self.spectra[rows] - noise.repeat(lengths, axis=0)) ** 2, axis=1)
+        return _best_prefix(np.maximum(_STEADY_VARIANCE - variance, -_MOST_AGAINST), lengths)
+
+
+def _opening(rows: np.ndarray, lengths: np.ndarray, count: int) -> np.ndarray:
+    """Each sequence's first `count` rows (sequence, count), repeating the last if it has fewer."""
+    steps = np.minimum(np.arange(count), lengths[:, None] - 1)
+    return rows[ragged.starts_of(lengths)[:, None] + steps]
+
+
+def _best_prefix(gains: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """How many of each sequence's first gains have the greatest sum."""
+    starts = ragged.starts_of(lengths)
+    totals = np.cumsum(gains, dtype=float)
+    totals -= (totals - gains)[starts].repeat(lengths)
+    last = ragged.first_maxima(totals, lengths)
+    return np.where(totals[starts + last] > 0, last + 1, 0)

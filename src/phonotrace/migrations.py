@@ -1,0 +1,41 @@
+"""Models stored in an earlier format, restated in today's terms. They decide as they did."""
+
+from typing import Any
+
+import numpy as np
+
+from phonotrace.features.speakers import SpeakerPrior
+from phonotrace.models.calibration import Calibration
+
+# Format 1 put a fixed factor on each model's log scores, and had no test for unknown sounds.
+_TEMPERATURES = {"WordHMM": 0.05, "HTM": 0.25, "Minerva2": 1.0, "KNN": 1.0, "GMM": 1.0, "SVM": 1.0}
+
+
+def upgraded(version: int, kind: str, parts: dict[str, Any]) -> dict[str, Any]:
+    """The `parts` of a stored object of the class `kind`, as the current format has them."""
+    return _from_format_1(kind, dict(parts)) if version == 1 else parts
+
+
+def _from_format_1(kind: str, parts: dict[str, Any]) -> dict[str, Any]:
+    if kind == "View":
+        parts |= {"padding": "keep", "level": False}
+        if parts["normalize"] == "speaker":
+            parts |= {"heaviest_": 1e18, "priors_": [_fixed_prior(len(parts["mean_"]))]}
+    elif kind == "Adapter":
+        parts |= {"prior_frames": 500.0, "partitions": 8, "passes": (False, False)}
+    elif temperature := parts.pop("temperature_", _TEMPERATURES.get(kind)):
+        parts |= {"calibration_": Calibration(temperature, 0.0), "verifier_": None}
+    return parts
+
+
+def _fixed_prior(width: int) -> SpeakerPrior:
+    """Format 1 added 100 frames of the training statistics to a list, and then trusted it fully."""
+    size = 2 * width
+    return SpeakerPrior(
+        columns=np.arange(width),
+        prior_frames=100.0,
+        speaker_covariance=np.eye(size),
+        least_tokens=np.array([1]),
+        error_means=np.zeros((1, size)),
+        error_covariances=np.zeros((1, size, size)),
+    )

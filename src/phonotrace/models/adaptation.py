@@ -1,0 +1,152 @@
+"""Adapting a speaker's vectors to a model, as far as their list of tokens can be trusted."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from phonotrace.models.episodic.metric import whitening
+from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import logsumexp
+
+_PRIOR_FRAMES = 62.5 * 2.0 ** np.arange(7)
+_USUAL_PRIOR = 500.0
+# Fewer speakers than the least are too like their own means to show what a new one needs.
+_LEAST_SPEAKERS, _TUNING_SPEAKERS = 3, 16
+_TUNING_FRAMES = 2000
+# Whole words are left out of a map only where the list has, in effect, this many of them.
+_VARIED_WORDS = 7
+# Tempers frames' log likelihoods, which are far from independent.
+_EVIDENCE_SCALE = 0.3
+_LEAST_FRAMES = 100
+# A sequence this many times as long as the speaker's others is no example of them.
+_LONGEST = 5
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Moves a speaker's vectors toward their labels' means, by the most likely affine map.
+
+    This is constrained MLLR. With one covariance for all labels it has a closed form.
+    """
+
+    means: np.ndarray  # (label, discriminant), in the space where that covariance is 1
+    white: np.ndarray
+    between: np.ndarray  # the second moment of the frames' means
+    centre: np.ndarray
+    # The training speakers count as this many of a speaker's own frames.
+    prior_frames: float
+    # A speaker's sequences are divided into this many parts, each mapped by the others' statistics.
+    partitions: int = 16
+    # For each pass of guessing and adapting, whether a word's tokens stay in one part. The first
+    # pass mends words that are always misheard, and the later ones learn from each word.
+    passes: tuple[bool, ...] = (True, False, False)
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, labels: np.ndarray, count: int) -> "Adapter":
+        """An adapter with the usual prior, until it is `tuned`."""
+        counts = np.bincount(labels, minlength=count)[:, None]
+        means = ragged.class_means(vectors, labels, count)
+        residuals = vectors - means.astype(np.float32)[labels]
+        white = whitening((residuals.T @ residuals + np.eye(vectors.shape[1])) / (len(vectors) + 1))
+        means = means @ white
+        weighted = means * counts / len(vectors)
+        return cls(means, white, weighted.T @ means, weighted.sum(axis=0), _USUAL_PRIOR)
+
+    def tuned(
+        self, vectors: np.ndarray, labels: np.ndarray, lengths: np.ndarray, speakers: np.ndarray
+    ) -> "Adapter":
+        """With the prior under which half of a training speaker's list best labels the rest."""
+        rng = np.random.default_rng(0)
+        lists = [own for own in _lists(speakers) if len(own) > 1]
+        if len(lists) < _LEAST_SPEAKERS:
+            return self
+        fits = np.zeros(len(_PRIOR_FRAMES))
+        for own in lists[:: len(lists) // _TUNING_SPEAKERS + 1]:
+            own = rng.permutation(own)
+            own = own[: np.searchsorted(np.cumsum(lengths[own]), _TUNING_FRAMES) + 2]
+            known, unseen = (ragged.rows_of(lengths, half) for half in (own[::2], own[1::2]))
+            moments = self._moments(self._inputs(vectors[known]), labels[known])
+            inputs = self._inputs(vectors[unseen])
+            for index, frames in enumerate(_PRIOR_FRAMES):
+                affine = _most_likely_map(moments + frames * self._prior)
+                scores = _EVIDENCE_SCALE * self.nearness(inputs @ affine)
+                fits[index] += np.sum(scores[np.arange(len(unseen)), labels[unseen]])
+                fits[index] -= np.sum(logsumexp(scores))
+        return replace(self, prior_frames=float(_PRIOR_FRAMES[fits.argmax()]))
+
+    def adapt(
+        self,
+        vectors: np.ndarray,
+        labels: np.ndarray,
+        lengths: np.ndarray,
+        speakers: np.ndarray,
+        words: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Adapt stacked sequences, given a label per frame and a speaker per sequence.
+
+        No sequence has a say in its own map, or a wrong guess at its labels would confirm itself.
+        Given each sequence's guessed word in `words`, neither have the others of that word, which
+        may all be wrong in the same way.
+        """
+        moved = vectors.copy()
+        starts = ragged.starts_of(lengths)
+        back = np.linalg.inv(self.white)
+        for own in _lists(speakers):
+            if len(own) < 2 or lengths[own].sum() < _LEAST_FRAMES:
+                continue
+            longest = _LONGEST * np.median(lengths[own])
+            rows, inputs, moments = [], [], []
+            for part in _partitions(own, words, self.partitions):
+                rows.append(starts[part].repeat(lengths[part]) + ragged.positions(lengths[part]))
+                inputs.append(self._inputs(vectors[rows[-1]]))
+                usual = (lengths[part] <= longest).repeat(lengths[part])
+                moments.append(self._moments(inputs[-1][usual], labels[rows[-1]][usual]))
+            total = np.sum(moments, axis=0) + self.prior_frames * self._prior
+            for part_rows, part_inputs, part_moments in zip(rows, inputs, moments, strict=True):
+                moved[part_rows] = part_inputs @ (_most_likely_map(total - part_moments) @ back)
+        return moved
+
+    def nearness(self, whitened: np.ndarray) -> np.ndarray:
+        """Log likelihoods (frame, label), up to a constant for each frame."""
+        means = self.means.astype(whitened.dtype)
+        return whitened @ means.T - np.sum(means**2, axis=1) / 2
+
+    def _inputs(self, vectors: np.ndarray) -> np.ndarray:
+        return np.column_stack([vectors @ self.white, np.ones(len(vectors))])
+
+    def _moments(self, inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return np.hstack([inputs, self.means[labels]]).T @ inputs
+
+    @cached_property
+    def _prior(self) -> np.ndarray:
+        """The moments of one frame of a speaker who needs no change."""
+        targets = np.column_stack([self.between, self.centre])
+        return np.vstack([targets + np.eye(*targets.shape), np.r_[self.centre, 1], targets])
+
+
+def _lists(speakers: np.ndarray) -> list[np.ndarray]:
+    """Each speaker's sequences."""
+    names, numbers = np.unique(speakers, return_inverse=True)
+    return ragged.members(numbers, len(names))
+
+
+def _partitions(own: np.ndarray, words: np.ndarray | None, count: int) -> list[np.ndarray]:
+    """Divide a speaker's sequences. Those of one word stay together, if enough others are left."""
+    groups = np.arange(len(own))
+    if words is not None:
+        _, by_word, counts = np.unique(words[own], return_inverse=True, return_counts=True)
+        if len(own) ** 2 / np.sum(counts**2) >= _VARIED_WORDS:
+            groups = by_word
+    return [own[part] for part in ragged.members(groups % count, count) if len(part)]
+
+
+def _most_likely_map(moments: np.ndarray) -> np.ndarray:
+    """The map for [x, 1], from the sums of [x, 1, target] times [x, 1]."""
+    width = moments.shape[1] - 1
+    moments = moments / moments[width, width]
+    centred = moments[:, :width] - np.outer(moments[:, width], moments[width, :width])
+    unit = whitening(centred[:width])
+    left, strengths, right = np.linalg.svd(centred[width + 1 :] @ unit)
+    linear = unit @ (right.T * (strengths + np.sqrt(strengths**2 + 4)) / 2) @ left.T
+    return np.vstack([linear, moments[width + 1 :, width] - moments[width, :width] @ linear])

@@ -1,0 +1,29 @@
+"""What `auto` means for the features, which depends on the task and the model."""
+
+from dataclasses import replace
+
+from phonotrace.errors import InputError
+from phonotrace.plan.schema import FeatureSettings, Run
+
+
+def settled_features(run: Run) -> FeatureSettings:
+    """The run's features, with a definite `padding` and `level`."""
+    features, experiment = run.features, run.experiment
+    words = experiment.task == "words"
+    if features.padding == "trim" and not words:
+        raise InputError(
+            "features.padding: only `task: words` can `trim`, since the others give every frame a "
+            "time and a label; use `ignore`"
+        )
+    # Moore & Maier's models hear the recordings as they are.
+    is_papers = features.normalize == "none" and (run.kind == "minerva2" or experiment.paper)
+    hears_audio = (
+        experiment.corpus.format != "table"
+        and "audio" in features.streams
+        and "audio" in (features.test_streams or features.streams)
+    )
+    conditions = hears_audio and not is_papers
+    if features.padding == "auto":
+        usual = "trim" if words else "ignore"
+        features = replace(features, padding=usual if conditions else "keep")  # type: ignore[arg-type]
+    return replace(features, level=conditions) if features.level == "auto" else features
