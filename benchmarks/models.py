@@ -1,7 +1,9 @@
 """The models through Python, beside their peers, on one core."""
 
 import random
+import re
 import tempfile
+from contextlib import suppress
 
 import numpy as np
 import soundfile
@@ -12,6 +14,8 @@ from timing import CORPORA, best_time, pipeline, report, seconds, utterances_of
 import phonotrace
 from phonotrace import HTM, Aligner, FrontEnd, Minerva2, TemporalEcho, listening
 from phonotrace.alignment.frame_labels import frame_classes
+from phonotrace.corpora.utterance import Span
+from phonotrace.evaluation.boundaries import accuracy, comparable
 from phonotrace.features import clock
 from phonotrace.numerics import ragged
 
@@ -94,6 +98,36 @@ def alignment():
     report("alignment", ours, "pocketsphinx", seconds(peer))
 
 
+def boundaries():
+    """pocketsphinx's own alignments of TIMIT, by the measures of an `align` experiment."""
+    utterances, root = utterances_of("timit", "timit_sample")
+    decoder, words, phones = Decoder(bestpath=False, loglevel="FATAL"), [], []
+
+    def span(entry):
+        label = re.sub(r"\(\d+\)$", "", entry.name)
+        return Span(entry.start / 100, (entry.start + entry.duration) / 100, label)
+
+    for each in utterances:
+        found_words, found_phones = [], []
+        # A sentence that it cannot align, for want of a word or of a path, counts as missed.
+        with suppress(RuntimeError):
+            decoder.set_align_text(" ".join(word.label for word in each.words))
+            sphinx_pass(decoder, root / each.path)
+            decoder.set_alignment()
+            sphinx_pass(decoder, root / each.path)
+            for word in decoder.get_alignment():
+                found_words.append(span(word))
+                found_phones += [span(phone) for phone in word]
+        words.append((each.words, found_words))
+        phones.append((comparable(each.phones), comparable(found_phones)))
+    onsets, edges = accuracy(phones, "", ends=False), accuracy(words, "", ends=True)
+    print(
+        f"pocketsphinx, within 20 ms: {onsets['within_20ms']:.1%} of phone onsets and "
+        f"{edges['within_20ms']:.1%} of word edges; "
+        f"{sum(not found for _, found in words)} sentences not aligned"
+    )
+
+
 def flags():
     """A tenth of the files get another's text."""
     for format, path in (
@@ -154,5 +188,5 @@ def decoding():
 
 
 def main():
-    for part in (temporal, htm, alignment, flags, decoding):
+    for part in (temporal, htm, alignment, boundaries, flags, decoding):
         part()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotrace.features.speakers import SpeakerPrior
+from phonotrace.features.speakers import ListKind, SpeakerPrior
 from phonotrace.models.calibration import Calibration
 
 # Format 1 put a fixed factor on each model's log scores, and had no test for unknown sounds.
@@ -22,7 +22,12 @@ def _from_format_1(kind: str, parts: dict[str, Any]) -> dict[str, Any]:
         if parts["normalize"] == "speaker":
             parts |= {"heaviest_": 1e18, "priors_": [_fixed_prior(len(parts["mean_"]))]}
     elif kind == "Adapter":
-        parts |= {"prior_frames": 500.0, "partitions": 8, "passes": (False, False)}
+        parts |= {
+            "prior_frames": 500.0,
+            "partitions": 8,
+            "passes": (False, False),
+            "least_words": 0,
+        }
     elif temperature := parts.pop("temperature_", _TEMPERATURES.get(kind)):
         parts |= {"calibration_": Calibration(temperature, 0.0), "verifier_": None}
     return parts
@@ -35,7 +40,8 @@ def _fixed_prior(width: int) -> SpeakerPrior:
         columns=np.arange(width),
         prior_frames=100.0,
         speaker_covariance=np.eye(size),
-        least_tokens=np.array([1]),
-        error_means=np.zeros((1, size)),
-        error_covariances=np.zeros((1, size, size)),
+        kinds=[ListKind(1, 0.0, np.zeros(size), np.zeros((size, size)), narrow=False)],
+        word_directions=np.zeros((size, 0)),
+        token_scale=0.0,
+        variety_deviation=1.0,
     )

@@ -34,6 +34,7 @@ _MODULES = {
     "Level": "models.htm.settings",
     "Lexicon": "alignment.lexicon",
     "LexiconLayer": "models.htm.lexicon",
+    "ListKind": "features.speakers",
     "Metric": "models.episodic.metric",
     "Minerva2": "models.episodic.minerva2",
     "Mixtures": "models.hmm.mixtures",

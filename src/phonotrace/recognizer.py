@@ -90,15 +90,16 @@ class Recognizer:
         for first in range(batches):
             some = paths[first::batches]
             speakers = np.zeros(len(some), int) if one_speaker else None
-            frames, lengths = self.frames(some, speakers=speakers, channel=channel)
-            results[first::batches] = self.results(frames, lengths, speakers)
+            frames, conditioning = self._viewed(some, speakers, channel)
+            lengths, skipped = conditioning.lengths, conditioning.skipped
+            results[first::batches] = self.results(frames, lengths, speakers, skipped=skipped)
         pairs = zip(paths, results, strict=True)
         return [{"path": str(path)} | row for path, own in pairs for row in own]
 
     def results(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any = None
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any = None, *, skipped: Any = 0
     ) -> list[list[Row]]:
-        """For each sequence of viewed frames, the rows of `recognize`."""
+        """The rows of `recognize` for sequences of viewed frames, each `skipped` into its file."""
         if self.decoder:
             from phonotrace.alignment.continuous import scores_of
 
@@ -106,7 +107,11 @@ class Recognizer:
                 self.decoder.decode(each)[0]
                 for each in scores_of(self.model, self.decoder, frames, lengths, speakers)
             )
-            return [[self._timed(*word) for word in each] for each in heard]
+            origins = np.broadcast_to(skipped, len(lengths)).tolist()
+            return [
+                [self._timed(word, origin + a, origin + b, sure) for word, a, b, sure in words]
+                for words, origin in zip(heard, origins, strict=True)
+            ]
         if self.thresholds is not None:
             return [
                 self.events(np.exp(each))

@@ -13,7 +13,8 @@ from phonotrace.features import cepstra
 from phonotrace.features.articulators import on_frames
 from phonotrace.features.extraction import with_noise
 from phonotrace.features.frontend import resample
-from phonotrace.features.view import View, token_moments
+from phonotrace.features.moments import token_moments
+from phonotrace.features.view import View
 
 KINDS = ["mfcc", "plp", "log_mel", "log_spectrum"]
 SPEECH = np.concatenate([row["signal"] for row in demo_tokens()[:4]])

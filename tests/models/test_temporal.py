@@ -128,6 +128,33 @@ def test_smoothing_is_the_mean_of_the_nearest_fellows():
     )
 
 
+def test_a_list_of_one_word_is_not_adapted_to(model):
+    own = (TRUTH == "A") & (TEST_SPEAKERS[0] == TEST_SPEAKERS)
+    takes = ragged.split(TEST[ragged.rows_of(TEST_LENGTHS, own)], TEST_LENGTHS[own]) * 10
+    together = model.class_scores(takes, speakers=np.zeros(len(takes)))
+    np.testing.assert_array_equal(together, model.class_scores(takes))
+
+
+def test_adaptation_does_not_turn_on_rounding_errors(model):
+    scores = [
+        model.class_scores(TEST * np.float32(gain), TEST_LENGTHS, speakers=TEST_SPEAKERS)
+        for gain in (1, 1 + 1e-6)
+    ]
+    np.testing.assert_allclose(scores[0].max(axis=1), scores[1].max(axis=1), atol=0.05)
+
+
+def test_adaptation_learns_how_far_speakers_differ():
+    rng, priors = np.random.default_rng(0), []
+    labels, lengths = rng.integers(12, size=12_000), np.full(240, 50)
+    plain = rng.standard_normal((12, 8))[labels] + rng.standard_normal((12_000, 8))
+    speakers = np.arange(6).repeat(40)
+    for spread in (0, 1):
+        vectors = plain + spread * rng.standard_normal((6, 8))[speakers.repeat(50)]
+        adapter = Adapter.fit(plain, labels, 12).tuned(vectors, labels, lengths, speakers)
+        priors.append(adapter.prior_frames)
+    assert priors[0] >= 8 * priors[1]
+
+
 def test_adaptation_undoes_an_affine_change():
     rng = np.random.default_rng(0)
     labels = rng.integers(12, size=20_000)

@@ -38,6 +38,8 @@ def test_an4_letters(measure):
     )
     assert found["temporal"] < min(0.04, found["hmm 8"])
     assert found["hmm 6"] <= 0.07 < found["minerva2"]
+    calibration = errors(measure.folder, "e", "calibration_error")
+    assert max(calibration["temporal"], calibration["hmm 6"]) <= 0.03
 
 
 def test_fsdd(measure):

@@ -200,3 +200,9 @@ def test_continuous_word_error_is_jiwers(work, here):
         rows = phonotrace.load(f"{name}.zarr").recognize(work / "c/train/f2/0.wav")
         assert len(rows) >= 4
         assert all(0 <= row["start"] < row["end"] and 0 < row["confidence"] <= 1 for row in rows)
+    sentence, rate = soundfile.read(work / "c/train/f2/0.wav")
+    padded = wav("padded.wav", np.pad(sentence / 20, rate), rate, subtype="FLOAT")
+    model = phonotrace.load("continuous.zarr")
+    plain, later = model.recognize(work / "c/train/f2/0.wav"), model.recognize(padded)
+    assert [row["label"] for row in later] == [row["label"] for row in plain]
+    assert later[1]["start"] - plain[1]["start"] == pytest.approx(1, abs=0.021)

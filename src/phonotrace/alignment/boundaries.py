@@ -14,7 +14,8 @@ import numpy as np
 
 from phonotrace.alignment.lexicon import PAUSE, as_english
 from phonotrace.features.frontend import FrontEnd
-from phonotrace.features.view import View, token_moments
+from phonotrace.features.moments import token_moments
+from phonotrace.features.view import View
 from phonotrace.models.hmm import trellis
 from phonotrace.models.hmm.chain import chain_graph
 from phonotrace.models.hmm.graph import StateGraph

@@ -17,7 +17,7 @@ from phonotrace.alignment.settings import DecoderSettings
 from phonotrace.alignment.words import spoken_labels
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
-from phonotrace.evaluation.edits import edits
+from phonotrace.evaluation.edits import edits, matched_pairs
 from phonotrace.models import tuning
 from phonotrace.models.positions import find_positions
 from phonotrace.models.units import UnitModel
@@ -26,6 +26,10 @@ from phonotrace.phones import SILENCE, class_of
 
 _WEIGHTS, _PENALTIES = (0.8, 1.2, 1.8, 2.7, 4.0), (-2.0, 0.0, 2.0, 4.0, 7.0)
 _TUNING_GROUPS, _TUNING_FRAMES = 6, 30_000
+# Calibration expects this share of what is heard to be none of the words.
+_STRANGE_SHARE = 0.08
+# No training sentence is a steady noise, so what that does to the log odds cannot be fitted.
+_STILLNESS_SLOPE = -30.0
 Pronounced = tuple[str, tuple[str, ...]]
 
 
@@ -53,12 +57,13 @@ class Sentences:
 def train(
     model: UnitModel, data: Sentences, settings: DecoderSettings, extra: Lexicon, seed: int
 ) -> Decoder:
-    """Fit the model in place. Any `auto` weight is tuned on a part of the data, held out."""
+    """Fit the model in place. A held-out part tunes any `auto` weight, and then the confidence."""
     grid = [
         _WEIGHTS if settings.weight == "auto" else [settings.weight],
         _PENALTIES if settings.penalty == "auto" else [settings.penalty],
     ]
     weight, penalty = (float(values[len(values) // 2]) for values in grid)
+    calibration = Decoder.calibration
     held = tuning.inner_groups(0 * data.lengths, data.speakers, _TUNING_GROUPS) == 0
     if len(grid[0]) * len(grid[1]) > 1 and not held.all():
         inner, tokens = copy(model), np.flatnonzero(held)
@@ -68,8 +73,13 @@ def train(
             penalty=penalty,
         )
         tested = data.subset(tokens[tuning.sample(data.lengths[tokens], _TUNING_FRAMES, seed)])
-        weight, penalty = _best_weights(inner, trial, tested, grid, settings.units)
-    return replace(_fit(model, data, settings, extra), weight=weight, penalty=penalty)
+        scores = scores_of(inner, trial, tested.frames, tested.lengths, tested.speakers)
+        references = [spoken_labels(each, settings.units) for each in tested.utterances]
+        weight, penalty = _best_weights(trial, scores, references, grid)
+        trial = replace(trial, weight=weight, penalty=penalty)
+        calibration = _calibration(trial, scores, references)
+    decoder = _fit(model, data, settings, extra)
+    return replace(decoder, weight=weight, penalty=penalty, calibration=calibration)
 
 
 def scores_of(
@@ -87,14 +97,33 @@ def sentence(heard: Sequence[Heard]) -> list[str]:
     return [each.word for each in heard]
 
 
+def _calibration(
+    decoder: Decoder, scores: list[np.ndarray], references: list[list[str]]
+) -> tuple[float, ...]:
+    """A logistic regression of whether held-out words were right.
+
+    The same sentences played backwards stand for speech that is none of the words.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    evidence, right, weights = [], [], []
+    for own, reference in zip(scores, references, strict=True):
+        for step, truth, weight in ((1, reference, 1), (-1, [], _STRANGE_SHARE)):
+            heard, _, measures = decoder.search(own[::step].copy())
+            matches = {place for _, place in matched_pairs(truth, sentence(heard))}
+            evidence.append(measures[:, :2])
+            right += [place in matches for place in range(len(heard))]
+            weights += [weight] * len(heard)
+    if len(set(right)) < 2:
+        return decoder.calibration
+    fitted = LogisticRegression(C=10).fit(np.concatenate(evidence), right, sample_weight=weights)
+    return *fitted.intercept_.tolist(), *fitted.coef_[0].tolist(), _STILLNESS_SLOPE
+
+
 def _best_weights(
-    model: UnitModel, decoder: Decoder, data: Sentences, grid: list[Any], units: str
+    decoder: Decoder, scores: list[np.ndarray], references: list[list[str]], grid: list[Any]
 ) -> tuple[float, float]:
-    scores = scores_of(model, decoder, data.frames, data.lengths, data.speakers)
-    references, errors = (
-        [spoken_labels(each, units) for each in data.utterances],
-        np.zeros((len(grid[0]), len(grid[1]))),
-    )
+    errors = np.zeros((len(grid[0]), len(grid[1])))
     for row, column in np.ndindex(errors.shape):
         trial = replace(decoder, weight=grid[0][row], penalty=grid[1][column])
         errors[row, column] = sum(

@@ -21,6 +21,7 @@ _DISCOUNT = 0.75
 _PAUSE_WEIGHT = -1.0
 # Self-loops and exits matter little beside the frame scores, which are scaled down.
 _TRANSITION_SCALE = 0.3
+_MOST_STILLNESS = 0.65
 
 
 class Heard(NamedTuple):
@@ -79,6 +80,8 @@ class Decoder:
     weight: float = 1.0
     penalty: float = 0.0
     beam: float = 30.0
+    # The intercept and slopes that turn a word's evidence into the log odds that it is right.
+    calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0)
 
     dimensions: ClassVar = {"repeats": ("unit",), "frames": ("unit",)}
 
@@ -126,13 +129,17 @@ class Decoder:
 
     def decode(self, scores: np.ndarray) -> tuple[list[Heard], np.ndarray]:
         """The words in scores (frame, unit), and each frame's unit."""
+        return self.search(scores)[:2]
+
+    def search(self, scores: np.ndarray) -> tuple[list[Heard], np.ndarray, np.ndarray]:
+        """What `decode` gives, and the evidence (word, measure) behind each word's confidence."""
         graph, variants, firsts = self._network
         scaled = scores / np.float32(self.weight)
         for beam in (self.beam, np.inf):
             if len(states := viterbi(graph, scaled, beam)[1]):
                 break
         else:
-            return [], scores.argmax(axis=1)
+            return [], scores.argmax(axis=1), np.empty((0, len(self.calibration) - 1))
         units = graph.columns[states]
         entered = firsts[states] & np.r_[True, states[1:] != states[:-1]]
         starts, ends = ragged.runs(np.cumsum(entered) * (variants[states] >= 0))
@@ -140,14 +147,17 @@ class Decoder:
         sureness = ragged.sums((softmax(scores) * own_phone).sum(axis=1), ends - starts) / (
             ends - starts
         )
-        heard = zip(
-            variants[states[starts]], starts.tolist(), ends.tolist(), sureness.tolist(), strict=True
-        )
-        return [
-            Heard(self.words[self.variant_words[variant]], *rest)
-            for variant, *rest in heard
-            if variant >= 0
-        ], units
+        stays = np.diff(ragged.runs(states), axis=0).ravel()
+        stillness = np.maximum.reduceat(stays.repeat(stays), starts) / (ends - starts)
+        spoken = variants[states[starts]] >= 0
+        starts, ends = starts[spoken], ends[spoken]
+        evidence = _evidence(sureness[spoken], stillness[spoken])
+        intercept, *slopes = self.calibration
+        log_odds = intercept + evidence @ slopes
+        words = [self.words[word] for word in self.variant_words[variants[states[starts]]]]
+        confidence = (1 + np.tanh(log_odds / 2)) / 2
+        heard = list(map(Heard, words, starts.tolist(), ends.tolist(), confidence.tolist()))
+        return heard, units, evidence
 
     @cached_property
     def _phone_numbers(self) -> np.ndarray:
@@ -218,6 +228,19 @@ class Decoder:
         )
         variants = np.r_[np.arange(spoken), np.full(size + 1, -1)].repeat(lengths)
         return graph, variants, np.isin(every, firsts[:spoken])
+
+
+def _evidence(shares: np.ndarray, stillness: np.ndarray) -> np.ndarray:
+    """Three measures of each word of a sentence.
+
+    They are the log odds of its own phones' share of the scores; the sentence's mean of that, which
+    is low for speech outside the vocabulary; and the excess of the part of the word that one state
+    holds, which only a steady sound has.
+    """
+    shares = np.clip(shares, 1e-6, 1 - 1e-6)
+    own = np.log(shares / (1 - shares))
+    mean = np.full(len(own), own.sum() / max(len(own), 1))
+    return np.column_stack([own, mean, np.maximum(stillness - _MOST_STILLNESS, 0)])
 
 
 def units_of(context: ContextUnits, phones: Sequence[str]) -> list[int]:

@@ -13,7 +13,8 @@ from phonotrace.alignment.paths import Path, best_paths
 from phonotrace.alignment.words import Word
 from phonotrace.errors import InputError
 from phonotrace.features.frontend import FrontEnd
-from phonotrace.features.view import View, token_moments
+from phonotrace.features.moments import token_moments
+from phonotrace.features.view import View
 from phonotrace.models.hmm.word import WordHMM
 from phonotrace.models.positions import loud_parts
 from phonotrace.numerics import ragged

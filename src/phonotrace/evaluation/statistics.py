@@ -92,3 +92,9 @@ def mcnemar(only_first: int, only_second: int) -> float:
     total, fewer = only_first + only_second, np.arange(1, min(only_first, only_second) + 1)
     logs = np.r_[0, np.cumsum(np.log((total - fewer + 1) / fewer))] - total * math.log(2)
     return min(2 * float(np.exp(logs).sum()), 1.0)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy, in ten bins."""
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

@@ -7,12 +7,14 @@ import numpy as np
 from phonotrace.features import kernel
 from phonotrace.features.endpoints import LOG_POWER_PER_DECIBEL, Endpoints
 from phonotrace.features.frontend import FrontEnd
+from phonotrace.features.moments import token_moments
 from phonotrace.features.settings import ViewSettings
-from phonotrace.features.view import token_moments
 from phonotrace.numerics import ragged
 
 # Digital silence lies far below any room. A frame this far under the speech becomes faint noise.
 _FLOOR_DECIBELS = 60
+# A pause this long at either end is part of a sentence, and so is not ignored.
+_PAUSE_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,10 @@ class Conditioning:
         """The `token_moments` that normalisation draws on."""
         if self.settings.padding != "ignore":
             return token_moments(conditioned, self.lengths)
-        speech = conditioned[self.endpoints.rows(self.lengths)]
-        return token_moments(speech, self.endpoints.spoken(self.lengths))
+        pause = round(_PAUSE_SECONDS / self.front_end.hop)
+        counted = self.endpoints.keeping(pause)
+        speech = conditioned[counted.rows(self.lengths)]
+        return token_moments(speech, counted.spoken(self.lengths))
 
     @property
     def _trims(self) -> bool:

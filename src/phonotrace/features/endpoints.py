@@ -3,12 +3,13 @@
 Both come from the token's own frames, so they do not depend on its speaker, fold or batch.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.numerics import ragged
+from phonotrace.numerics.logs import logsumexp
 
 LOG_POWER_PER_DECIBEL = np.log(10) / 10
 # An end of a token is padding if it is faint; or steady, somewhat quiet and longer than a
@@ -23,6 +24,9 @@ _STEADY_VARIANCE = 1.8
 _MOST_AGAINST = 8
 # Padding can lie around other padding, as zeros do around room noise.
 _LAYERS = 3
+# Noise this near the speech may hide its weak edges, so a collar of it is kept on each side.
+_MASKING_DECIBELS, _DIP_DECIBELS = 28, 0.8
+_COLLAR_SECONDS = 0.12
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,14 @@ class Endpoints:
 
     before: np.ndarray  # frames of padding before the speech
     after: np.ndarray
-    level: np.ndarray  # the greatest mean log power, over the bands, of a frame of the speech
+    level: np.ndarray  # the mean log power, over the bands, of the speech's loudest frame
 
     @classmethod
     def find(cls, front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) -> "Endpoints":
         """Measure stacked tokens. Every token keeps at least its loudest frame."""
         static = frames[:, : front_end.n_static]
-        power = front_end.log_power(static)
+        spectra = front_end.log_spectra(static)
+        power = logsumexp(spectra)
         starts = ragged.starts_of(lengths)
         loudest = ragged.first_maxima(power, lengths)
         decibels_down = (power[starts + loudest].repeat(lengths) - power) / LOG_POWER_PER_DECIBEL
@@ -51,6 +56,10 @@ class Endpoints:
         )
         before = search.count(starts, loudest, step=1)
         after = search.count(starts + lengths - 1, lengths - 1 - loudest, step=-1)
+        collars = round(_COLLAR_SECONDS / front_end.hop) * _is_masked(
+            spectra, decibels_down, lengths, before, after
+        )
+        before, after = np.maximum(before - collars, 0), np.maximum(after - collars, 0)
         spoken = lengths - before - after
         levels = front_end.level(static[ragged.within(lengths, before, spoken)])
         return cls(before, after, np.maximum.reduceat(levels, ragged.starts_of(spoken)))
@@ -62,6 +71,20 @@ class Endpoints:
             np.concatenate([each.after for each in parts]),
             np.concatenate([each.level for each in parts]),
         )
+
+    def keeping(self, frames: int) -> "Endpoints":
+        """With up to this many frames of the padding at each end counted as speech."""
+        before, after = (np.maximum(each - frames, 0) for each in (self.before, self.after))
+        return Endpoints(before, after, self.level)
+
+    def sharing_levels(self, recordings: np.ndarray) -> "Endpoints":
+        """With the mean level of the tokens that were cut from each recording.
+
+        They were recorded at one gain, so what is left of their differences is the speech's own.
+        """
+        owners = np.unique(recordings, return_inverse=True)[1]
+        means = np.bincount(owners, self.level) / np.bincount(owners)
+        return replace(self, level=means[owners])
 
     def select(self, tokens: np.ndarray) -> "Endpoints":
         return Endpoints(self.before[tokens], self.after[tokens], self.level[tokens])
@@ -119,6 +142,26 @@ class _PaddingSearch:
         """For how many frames each sequence could be noise of its own given spectrum."""
         variance = np.mean((self.spectra[rows] - noise.repeat(lengths, axis=0)) ** 2, axis=1)
         return _best_prefix(np.maximum(_STEADY_VARIANCE - variance, -_MOST_AGAINST), lengths)
+
+
+def _is_masked(
+    spectra: np.ndarray,
+    decibels_down: np.ndarray,
+    lengths: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> np.ndarray:
+    """Whether each token's padding is loud noise that runs on beneath its speech."""
+    spoken = lengths - before - after
+    within = ragged.positions(lengths)
+    is_speech = (within >= before.repeat(lengths)) & (within < (before + spoken).repeat(lengths))
+    is_noise = ~is_speech & (decibels_down < _MASKING_DECIBELS)
+    counts = ragged.sums(is_noise, lengths)
+    noise = ragged.sums(spectra * is_noise[:, None], lengths) / np.maximum(counts, 1)[:, None]
+    # Noise that is added to the speech leaves no band of it weaker than the noise itself.
+    dips = np.maximum(noise.repeat(spoken, axis=0) - spectra[is_speech], 0).mean(axis=1)
+    shallow = ragged.sums(dips, spoken) / spoken < _DIP_DECIBELS * LOG_POWER_PER_DECIBEL
+    return shallow & (2 * counts > before + after)
 
 
 def _opening(rows: np.ndarray, lengths: np.ndarray, count: int) -> np.ndarray:

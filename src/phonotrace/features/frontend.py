@@ -14,7 +14,6 @@ from phonotrace.features import cepstra, clock, kernel
 from phonotrace.features.settings import FrontEndSettings
 from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import remembered
-from phonotrace.numerics.logs import logsumexp
 
 _FULL_SCALE = 32768
 _FRAMES_A_BATCH = 1024
@@ -98,10 +97,10 @@ class FrontEnd(FrontEndSettings):
         """The mean over the bands of each frame's log power, from its static features."""
         return static @ self._to_bands.mean(axis=1)
 
-    def log_power(self, static: np.ndarray) -> np.ndarray:
-        """The log of each frame's total power, up to a constant, from its static features."""
+    def log_spectra(self, static: np.ndarray) -> np.ndarray:
+        """Smooth log power spectra (frame, band), up to a constant, from static features."""
         # Measuring against white noise undoes the pre-emphasis and the filters' own gains.
-        return logsumexp((static - self.white_noise.mean(axis=0)) @ self._to_bands)
+        return (static - self.white_noise.mean(axis=0)) @ self._to_bands
 
     def transform(self, signals: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Frames (frame, feature) of all the signals, stacked, and each signal's frame count."""

@@ -36,7 +36,7 @@ class ViewSettings(Settings):
         "Silence or steady noise at a token's ends is cut off, left out of the normalisation's "
         "statistics, or kept; see [features](features.md#padding-and-level).",
     )
-    level: bool | Auto = setting("auto", "Remove each token's gain, so that all peak alike.")
+    level: bool | Auto = setting("auto", "Remove each token's gain, so that all are equally loud.")
     context: Annotated[int, Ge(1), Le(50)] = setting(1, "Consecutive frames stacked into one.")
     position: bool = setting(False, "Append each frame's relative position in its token.")
     streams: Annotated[tuple[Literal["audio", "articulators"], ...], MinLen(1)] = setting(

@@ -6,17 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from phonotrace.features.settings import ViewSettings
-from phonotrace.features.speakers import (
-    SpeakerPrior,
-    TrainingLists,
+from phonotrace.features.lists import TrainingLists
+from phonotrace.features.moments import (
+    LEAST_VARIANCE,
     mean_and_variance,
     standardised,
+    token_moments,
 )
+from phonotrace.features.settings import ViewSettings
+from phonotrace.features.speakers import SpeakerPrior
 from phonotrace.numerics import ragged
 
-# Keeps a token of one frame, or of digital silence, finite under `utterance`.
-_LEAST_VARIANCE = 1e-4
 # No token weighs more in a speaker's statistics than this many typical ones.
 _HEAVIEST_TOKEN = 3
 # Wider features are divided into parts of at most this size, whose covariances are kept apart.
@@ -60,15 +60,15 @@ class View(ViewSettings):
         """The mean and variance (token, feature) that normalisation removes from each token."""
         if self.normalize == "utterance":
             mean, variance = mean_and_variance(moments)
-            return mean, np.maximum(variance, _LEAST_VARIANCE * self.variance_)
+            return mean, np.maximum(variance, LEAST_VARIANCE * self.variance_)
         if self.normalize != "speaker":
             shape = moments[:, 0].shape
             return np.broadcast_to(self.mean_, shape), np.broadcast_to(self.variance_, shape)
         speakers = np.arange(len(moments)) if speakers is None else speakers
         owners = np.unique(speakers, return_inverse=True)[1]
-        lists = self._standardised(ragged.pooled(self._limited(moments), owners))
-        parts = [prior.estimate(lists, np.bincount(owners)) for prior in self.priors_]
-        return self._unstandardised(np.concatenate(parts, axis=2)[owners])
+        moments = self._standardised(self._limited(moments))
+        parts = [prior.estimate(moments, owners) for prior in self.priors_]
+        return self._unstandardised(np.concatenate(parts, axis=2))
 
     def _learn_speakers(self, moments: np.ndarray, lists: TrainingLists) -> None:
         profiles, average = lists.profiles(self._standardised(moments))
@@ -112,14 +112,3 @@ class View(ViewSettings):
             position = (ragged.progress(lengths) - 0.5) * scale
             frames = np.column_stack([frames, position.astype(np.float32)])
         return frames
-
-
-def token_moments(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Counts, sums and sums of squares (token, 3, feature)."""
-    moments = np.empty((len(lengths), 3, frames.shape[1]))
-    for tokens, rows in ragged.batches(lengths, 2048):
-        present = ~np.isnan(frames[rows])
-        values = np.where(present, frames[rows], 0).astype(float)
-        for order, terms in enumerate((present, values, values**2)):
-            moments[tokens, order] = ragged.sums(terms, lengths[tokens])
-    return moments

@@ -21,6 +21,7 @@ _EVIDENCE_SCALE = 0.3
 _LEAST_FRAMES = 100
 # A sequence this many times as long as the speaker's others is no example of them.
 _LONGEST = 5
+_TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Adapter:
     # For each pass of guessing and adapting, whether a word's tokens stay in one part. The first
     # pass mends words that are always misheard, and the later ones learn from each word.
     passes: tuple[bool, ...] = (True, False, False)
+    # A list with, in effect, fewer words than this would only confirm its own mistakes.
+    least_words: float = 3.0
 
     @classmethod
     def fit(cls, vectors: np.ndarray, labels: np.ndarray, count: int) -> "Adapter":
@@ -107,6 +110,13 @@ class Adapter:
                 moved[part_rows] = part_inputs @ (_most_likely_map(total - part_moments) @ back)
         return moved
 
+    def varied(self, words: np.ndarray, speakers: np.ndarray, vocabulary: int) -> np.ndarray:
+        """For each sequence, whether its speaker says enough different words to be adapted to."""
+        enough = np.zeros(len(words), bool)
+        for own in _lists(speakers):
+            enough[own] = _effective_count(words[own]) >= min(self.least_words, 0.8 * vocabulary)
+        return enough
+
     def nearness(self, whitened: np.ndarray) -> np.ndarray:
         """Log likelihoods (frame, label), up to a constant for each frame."""
         means = self.means.astype(whitened.dtype)
@@ -131,13 +141,16 @@ def _lists(speakers: np.ndarray) -> list[np.ndarray]:
     return ragged.members(numbers, len(names))
 
 
+def _effective_count(words: np.ndarray) -> float:
+    """The number of equally frequent words that would be as varied as these."""
+    return float(len(words) ** 2 / np.sum(np.bincount(words) ** 2))
+
+
 def _partitions(own: np.ndarray, words: np.ndarray | None, count: int) -> list[np.ndarray]:
     """Divide a speaker's sequences. Those of one word stay together, if enough others are left."""
     groups = np.arange(len(own))
-    if words is not None:
-        _, by_word, counts = np.unique(words[own], return_inverse=True, return_counts=True)
-        if len(own) ** 2 / np.sum(counts**2) >= _VARIED_WORDS:
-            groups = by_word
+    if words is not None and _effective_count(words[own]) >= _VARIED_WORDS:
+        groups = np.unique(words[own], return_inverse=True)[1]
     return [own[part] for part in ragged.members(groups % count, count) if len(part)]
 
 
@@ -147,6 +160,8 @@ def _most_likely_map(moments: np.ndarray) -> np.ndarray:
     moments = moments / moments[width, width]
     centred = moments[:, :width] - np.outer(moments[:, width], moments[width, :width])
     unit = whitening(centred[:width])
-    left, strengths, right = np.linalg.svd(centred[width + 1 :] @ unit)
+    # With fewer labels than dimensions, any rotation of the spare ones is as likely as none.
+    crossed = centred[width + 1 :] + _TIE_BREAK * np.eye(width)
+    left, strengths, right = np.linalg.svd(crossed @ unit)
     linear = unit @ (right.T * (strengths + np.sqrt(strengths**2 + 4)) / 2) @ left.T
     return np.vstack([linear, moments[width + 1 :, width] - moments[width, :width] @ linear])

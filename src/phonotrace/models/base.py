@@ -69,6 +69,8 @@ class Estimator(Settings):
     dimensions: ClassVar[dict[str, tuple[str, ...]]] = {}
     # The factor on log scores where none could be fitted.
     usual_temperature: ClassVar[float] = 1.0
+    # The smaller model trains on about this many frames.
+    calibration_frames: ClassVar[int] = 50_000
 
     if TYPE_CHECKING:
         classes_: np.ndarray = field(init=False)
@@ -203,9 +205,12 @@ class Estimator(Settings):
         by_speaker = self.calibrate == "new_speakers"
         log_scores: list[list[np.ndarray]] = [[] for _ in range(variants)]
         right: list[list[np.ndarray]] = [[] for _ in range(variants)]
-        for known, held in examples.splits(by_speaker=by_speaker, seed=getattr(self, "seed", 0)):
+        seed = getattr(self, "seed", 0)
+        splits = examples.splits(by_speaker=by_speaker, frames=self.calibration_frames, seed=seed)
+        for known, held in splits:
             if len(np.unique(examples.labels[known])) < 2:
                 continue
+            share = len(known) / len(examples.labels)
             classes, results = trial(examples.select(known), examples.select(held))
             for variant, scores in enumerate(results):
                 log_scores[variant].append(self._log_scores(scores))
@@ -213,7 +218,7 @@ class Estimator(Settings):
         if not right[0]:
             return [Calibration(self.usual_temperature, _UNTESTED_LAPSE)] * variants
         return [
-            Calibration.fit(scores, np.concatenate(correct))
+            Calibration.fit(scores, np.concatenate(correct), share)
             for scores, correct in zip(log_scores, right, strict=True)
         ]
 

@@ -20,21 +20,26 @@ class Calibration:
     lapse: float  # the share of the guess
 
     @classmethod
-    def fit(cls, log_scores: list[np.ndarray], right: np.ndarray) -> "Calibration":
+    def fit(
+        cls, log_scores: list[np.ndarray], right: np.ndarray, share: float = 1.0
+    ) -> "Calibration":
         """Make the winner's probability predict whether it is `right`, for held-out tokens.
 
-        `log_scores` has an array (token, class) for each part of those tokens.
+        `log_scores` has an array (token, class) for each part of those tokens. The scores are those
+        of a model that had this `share` of the training data. Errors fall roughly as the square
+        root of that, so its errors count for less.
         """
         leads = np.concatenate([np.diff(np.sort(each)[:, -2:]).ravel() for each in log_scores])
         usual = _TYPICAL_LEAD / max(float(np.median(leads)), 1e-6)
         chance = 1 / max(each.shape[1] for each in log_scores)
         lapses = _LAPSES[:, None]
+        weights = np.where(right, 1, np.sqrt(share))
         fits = []
         for step in _STEPS:
             temperature = usual * np.exp(step)
             tops = np.concatenate([softmax(temperature * each).max(axis=1) for each in log_scores])
             sure = (1 - lapses) * tops + lapses * chance
-            fits.append(np.log(np.where(right, sure, 1 - sure)).sum(axis=1) - step**2 / 2)
+            fits.append(np.log(np.where(right, sure, 1 - sure)) @ weights - step**2 / 2)
         # As if one confident answer more had been wrong, and one right, so few tokens claim little.
         table = np.array(fits) + np.log(_LAPSES * (1 - _LAPSES))
         step, lapse = np.unravel_index(table.argmax(), table.shape)

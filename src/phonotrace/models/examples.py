@@ -12,7 +12,7 @@ from phonotrace.numerics import ragged
 
 _GROUPS = 4
 _ENOUGH_TOKENS = 200
-_TRAINING_FRAMES, _HELD_OUT_FRAMES = 50_000, 15_000
+_HELD_OUT_FRAMES = 15_000
 
 
 @dataclass(frozen=True)
@@ -55,21 +55,25 @@ class Examples:
             lambda chosen: self.read(tokens[chosen]),
         )
 
-    def splits(self, *, by_speaker: bool, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def splits(
+        self, *, by_speaker: bool, frames: int, seed: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Tokens to train on and tokens to hold out, until enough have been held out.
 
+        About `frames` frames are trained on, in one split or in all of them together.
         Every held-out token's label is trained on. With one token per label there are no splits.
         """
         words = np.unique(self.labels, return_inverse=True)[1]
         groups = tuning.inner_groups(words, self.speakers if by_speaker else None, _GROUPS)
-        tested = 0
+        tested = trained = 0
         for group in np.unique(groups):
             known = np.flatnonzero((groups != group) & (self.weights > 0))
-            known = known[tuning.sample(self.lengths[known], _TRAINING_FRAMES, seed)]
+            known = known[tuning.sample(self.lengths[known], frames, seed)]
             held = np.flatnonzero((groups == group) & np.isin(words, words[known]))
             held = held[tuning.sample(self.lengths[held], _HELD_OUT_FRAMES, seed)]
             if len(held):
                 yield known, held
             tested += len(held)
-            if tested >= _ENOUGH_TOKENS or self.lengths[known].sum() >= _TRAINING_FRAMES:
+            trained += self.lengths[known].sum()
+            if tested >= _ENOUGH_TOKENS or trained >= frames:
                 return

@@ -67,13 +67,21 @@ class Lens:
         )
 
     def adapted_to_words(
-        self, vectors: np.ndarray, lengths: np.ndarray, speakers: Any, guess: Guess
+        self, vectors: np.ndarray, lengths: np.ndarray, speakers: Any, guess: Guess, vocabulary: int
     ) -> np.ndarray:
         """Viewed tokens, adapted in several passes by the model's own `guess` at them."""
+        if self.adapter is None or speakers is None:
+            return vectors
+        speakers = one_each(speakers, len(lengths), "speakers")
         adapted = vectors
-        for by_word in self.adapter.passes if self.adapter and speakers is not None else ():
+        for number, by_word in enumerate(self.adapter.passes):
             words, labels = guess(adapted)
-            adapted = self.adapted(vectors, labels, lengths, speakers, words if by_word else None)
+            if number == 0:
+                varied = self.adapter.varied(words, speakers, vocabulary).repeat(lengths)
+            if not varied.any():
+                break
+            moved = self.adapted(vectors, labels, lengths, speakers, words if by_word else None)
+            adapted = np.where(varied[:, None], moved, vectors)
         return adapted
 
     def nearness(self, vectors: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ _POSITIONS = 8
 # Frames this far apart share almost none of their audio.
 _LAG = 2
 _TOKENS_PER_WORD = 30
+_HELD_OUT_TRAINING_FRAMES = 200_000
 _FRAMES_PER_BATCH = 8192
 # Added to a token's variance, in units of the templates' own, so that its log is finite.
 _LEAST_VARIANCE = 0.05
@@ -26,9 +27,10 @@ _LEAST_VARIANCE = 0.05
 _USUAL_MEANS = np.array([0.0, -0.45, 2.2, 2.2, 0.0, 1.2, -0.6])
 _USUAL_DEVIATIONS = np.array([0.3, 0.09, 0.22, 0.45, 0.2, 0.4, 0.12])
 _USUAL_TOKENS = 3
-# A token this many deviations from the real words is as likely as not to be none of them.
-_STRANGE, _STRANGE_WIDTH = 5.3, 0.4
-_LEAST_FAMILIARITY = 1e-4
+# Familiarity falls between these numbers of deviations from the real words. Hurried words reach
+# past the first step, which is also where the most word-like noises begin.
+_STRANGENESS = (4.7, 5.6, 8.5)
+_FAMILIARITY = (1.0, 0.45, 1e-4)
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,9 @@ class Verifier:
     def fit(cls, examples: Examples) -> "Verifier":
         examples = _some_of_each_word(examples)
         measures = [np.empty((0, len(_USUAL_MEANS)))]
-        for known, held in examples.splits(by_speaker=True, seed=0):
+        for known, held in examples.splits(
+            by_speaker=True, frames=_HELD_OUT_TRAINING_FRAMES, seed=0
+        ):
             labels, templates = _templates_of(examples.select(known))
             words = np.searchsorted(labels, examples.labels[held])
             measures.append(templates.measure(examples.read(held), words, examples.lengths[held]))
@@ -167,8 +171,8 @@ class Verifier:
         scores = (self.templates.measure(frames, words, lengths) - self.means) / self.deviations
         scores[:, 0] = np.abs(scores[:, 0])
         strangeness = np.linalg.norm(np.maximum(scores, 0), axis=1)
-        logistic = (1 - np.tanh((strangeness - _STRANGE) / _STRANGE_WIDTH / 2)) / 2
-        return np.where(self.labels[words] == labels, np.maximum(logistic, _LEAST_FAMILIARITY), 1)
+        familiarity = np.interp(strangeness, _STRANGENESS, _FAMILIARITY)
+        return np.where(self.labels[words] == labels, familiarity, 1)
 
 
 def _some_of_each_word(examples: Examples) -> Examples:

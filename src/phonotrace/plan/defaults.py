@@ -9,11 +9,11 @@ from phonotrace.plan.schema import FeatureSettings, Run
 def settled_features(run: Run) -> FeatureSettings:
     """The run's features, with a definite `padding` and `level`."""
     features, experiment = run.features, run.experiment
-    words = experiment.task == "words"
-    if features.padding == "trim" and not words:
+    can_trim = experiment.task != "phone_classes"
+    if features.padding == "trim" and not can_trim:
         raise InputError(
-            "features.padding: only `task: words` can `trim`, since the others give every frame a "
-            "time and a label; use `ignore`"
+            "features.padding: `task: phone_classes` labels every frame, so it cannot `trim`; use "
+            "`ignore`"
         )
     # Moore & Maier's models hear the recordings as they are.
     is_papers = features.normalize == "none" and (run.kind == "minerva2" or experiment.paper)
@@ -24,6 +24,6 @@ def settled_features(run: Run) -> FeatureSettings:
     )
     conditions = hears_audio and not is_papers
     if features.padding == "auto":
-        usual = "trim" if words else "ignore"
+        usual = "trim" if can_trim else "ignore"
         features = replace(features, padding=usual if conditions else "keep")  # type: ignore[arg-type]
     return replace(features, level=conditions) if features.level == "auto" else features

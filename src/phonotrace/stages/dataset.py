@@ -211,9 +211,12 @@ class _Conditioned(Dataset):
             Endpoints.find(front_end, stored.frames(block, ["audio"]), stored.lengths[block])
             for block in self._blocks
         ]
-        self._conditioning = Conditioning(
-            front_end, settings, Endpoints.joined(endpoints), stored.lengths
+        # A recording's tokens in different folds stay apart, so that no test token sways training.
+        recordings = np.array(
+            [repr((u.corpus, u.path, u.channel, u.speaker, u.held_out_in)) for u in self.utterances]
         )
+        levelled = Endpoints.joined(endpoints).sharing_levels(recordings)
+        self._conditioning = Conditioning(front_end, settings, levelled, stored.lengths)
         self.lengths = self._conditioning.lengths
         self.first_frames = stored.first_frames + self._conditioning.skipped
         self._moments = {}

@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotrace.evaluation import paper
 from phonotrace.evaluation.outcomes import Outcome, Row, own_columns
+from phonotrace.evaluation.statistics import calibration_error
 from phonotrace.numerics import ragged
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages import results
@@ -40,7 +41,10 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
     labels = np.array([entry.utterances[row].transcript for row in entry.read("row")[trials]])
     predicted = entry.read("predicted", swept=True)[trials]
     wrong = labels != predicted
+    confidence = entry.read("confidence", swept=True)[trials]
     extras: Row = {}
+    if (answered := predicted != "").any():
+        extras["calibration_error"] = calibration_error(confidence[answered], ~wrong[answered])
     if len(set(labels[in_e_set := np.isin(np.char.upper(labels), list(paper.E_SET))])) > 1:
         extras["e_set_error_rate"] = float(wrong[in_e_set].mean())
     if entry.plan["settings"].get("reject"):
@@ -52,7 +56,7 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
         trials,
         labels=labels.tolist(),
         predicted=predicted.tolist(),
-        confidence=entry.read("confidence", swept=True)[trials],
+        confidence=confidence,
         trials=np.ones(len(wrong), int),
         errors=wrong * 1,
         extras=extras,

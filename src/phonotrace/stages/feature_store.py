@@ -8,7 +8,7 @@ import numpy as np
 from phonotrace import store
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
-from phonotrace.features.view import token_moments
+from phonotrace.features.moments import token_moments
 from phonotrace.plan.digests import Digests
 from phonotrace.plan.jobs import CACHE
 

@@ -20,7 +20,7 @@ _FRAMES_A_TASK = 4096
 
 
 class Decoded(NamedTuple):
-    words: list[Heard]
+    words: list[Heard]  # with frames counted from the start of the recording
     # Frames with a reference class, and those right before and after the lexicon has had its say.
     class_frames: tuple[int, int, int]
     summary: dict[str, Any]
@@ -29,19 +29,18 @@ class Decoded(NamedTuple):
 def run(work: Work) -> None:
     if not (blocks := trained.test_blocks(work, _FRAMES_A_TASK)):
         return
-    data, trials = heard_by(work), np.concatenate([tokens for _, tokens in blocks])
+    data = heard_by(work)
     decoded = [each for block in work.spread(_decode_block, blocks) for each in block]
     counts, heard = (
         np.array([len(each.words) for each in decoded]),
         [word for each in decoded for word in each.words],
     )
-    origins = data.first_frames[trials].repeat(counts)
     with store.Writer(work.output / "scores.zarr", "scores") as writer:
         write_trials(writer, data, blocks)
         writer.put("n_words", ["trial"], counts, sample_dimension="word")
         writer.put("label", ["word"], np.array([each.word for each in heard], str))
-        writer.put("start", ["word"], (origins + [each.first for each in heard]) * data.hop)
-        writer.put("end", ["word"], (origins + [each.last for each in heard]) * data.hop)
+        writer.put("start", ["word"], np.array([each.first for each in heard]) * data.hop)
+        writer.put("end", ["word"], np.array([each.last for each in heard]) * data.hop)
         writer.put("confidence", ["word"], [each.confidence for each in heard])
         writer.put(
             "class_frames", ["trial", "known_up_down"], [each.class_frames for each in decoded]
@@ -71,6 +70,10 @@ def _decode_block(work: Work, block: tuple[int, np.ndarray]) -> list[Decoded]:
         tokens, scored, ragged.split(data.times(tokens), lengths), strict=True
     ):
         words, units = decoder.decode(scores)
+        origin = int(data.first_frames[token])
+        words = [
+            each._replace(first=origin + each.first, last=origin + each.last) for each in words
+        ]
         phones = data.utterances[token].phones
         truth = np.array([*(class_of(each.label) for each in phones), SILENCE if phones else ""])[
             span_at(phones, times)

@@ -85,7 +85,8 @@ class WordHMM(HMMSettings, UnitModel):
 
         viewed = self.lens_.view(frames, lengths)
         return self._word_scores(
-            self.lens_.adapted_to_words(viewed, lengths, speakers, guess), lengths
+            self.lens_.adapted_to_words(viewed, lengths, speakers, guess, len(self.classes_)),
+            lengths,
         )
 
     def adapts(self, speakers: Any) -> bool:

@@ -39,6 +39,7 @@ class HTM(HTMSettings, UnitModel):
 
     evidence_scale: ClassVar = 0.5
     usual_temperature: ClassVar = 0.25
+    calibration_frames: ClassVar = 25_000
     dimensions: ClassVar = {"unit_counts_": ("unit",), "summary_": ("belief", "component")}
 
     if TYPE_CHECKING:

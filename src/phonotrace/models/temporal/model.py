@@ -213,7 +213,8 @@ class TemporalEcho(TemporalSettings, UnitModel):
             words, positions = zip(*guesses, strict=True)
             return np.concatenate(words), np.concatenate(positions)
 
-        return self.lens_.adapted_to_words(self._viewed(frames, lengths), lengths, speakers, guess)
+        viewed = self._viewed(frames, lengths)
+        return self.lens_.adapted_to_words(viewed, lengths, speakers, guess, len(self.classes_))
 
     def _guess(self, vectors: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each token's word and each frame's position, from a sample of the memory."""
