@@ -27,6 +27,8 @@ _LEAST_VARIANCE = 0.05
 _USUAL_MEANS = np.array([0.0, -0.45, 2.2, 2.2, 0.0, 1.2, -0.6])
 _USUAL_DEVIATIONS = np.array([0.3, 0.09, 0.22, 0.45, 0.2, 0.4, 0.12])
 _USUAL_TOKENS = 3
+# Real words are often clipped short, but seldom drawn out to the length of a phrase.
+_LONG_WEIGHT = 1.6
 # Familiarity falls between these numbers of deviations from the real words. Hurried words reach
 # past the first step, which is also where the most word-like noises begin.
 _STRANGENESS = (4.7, 5.6, 8.5)
@@ -169,7 +171,7 @@ class Verifier:
         """
         words = np.minimum(np.searchsorted(self.labels, labels), len(self.labels) - 1)
         scores = (self.templates.measure(frames, words, lengths) - self.means) / self.deviations
-        scores[:, 0] = np.abs(scores[:, 0])
+        scores[:, 0] = np.maximum(-scores[:, 0], _LONG_WEIGHT * scores[:, 0])
         strangeness = np.linalg.norm(np.maximum(scores, 0), axis=1)
         familiarity = np.interp(strangeness, _STRANGENESS, _FAMILIARITY)
         return np.where(self.labels[words] == labels, familiarity, 1)
