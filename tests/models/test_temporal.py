@@ -135,6 +135,11 @@ def test_a_list_of_one_word_is_not_adapted_to(model):
     np.testing.assert_array_equal(together, model.class_scores(takes))
 
 
+def test_training_speakers_who_each_say_one_word_are_stored_as_they_are():
+    one_word = TemporalEcho().fit(X, Y, LENGTHS, speakers=np.char.add(SPEAKERS, Y))
+    np.testing.assert_array_equal(one_word.traces_, TemporalEcho().fit(X, Y, LENGTHS).traces_)
+
+
 def test_adaptation_does_not_turn_on_rounding_errors(model):
     scores = [
         model.class_scores(TEST * np.float32(gain), TEST_LENGTHS, speakers=TEST_SPEAKERS)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from phonotrace.models.episodic.metric import whitening
+from phonotrace.models.inputs import one_each
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import logsumexp
 
@@ -16,6 +18,7 @@ _LEAST_SPEAKERS, _TUNING_SPEAKERS = 3, 16
 _TUNING_FRAMES = 2000
 # Whole words are left out of a map only where the list has, in effect, this many of them.
 _VARIED_WORDS = 7
+_LEAST_WORDS = 3.0
 # Tempers frames' log likelihoods, which are far from independent.
 _EVIDENCE_SCALE = 0.3
 _LEAST_FRAMES = 100
@@ -43,7 +46,7 @@ class Adapter:
     # pass mends words that are always misheard, and the later ones learn from each word.
     passes: tuple[bool, ...] = (True, False, False)
     # A list with, in effect, fewer words than this would only confirm its own mistakes.
-    least_words: float = 3.0
+    least_words: float = _LEAST_WORDS
 
     @classmethod
     def fit(cls, vectors: np.ndarray, labels: np.ndarray, count: int) -> "Adapter":
@@ -110,13 +113,6 @@ class Adapter:
                 moved[part_rows] = part_inputs @ (_most_likely_map(total - part_moments) @ back)
         return moved
 
-    def varied(self, words: np.ndarray, speakers: np.ndarray, vocabulary: int) -> np.ndarray:
-        """For each sequence, whether its speaker says enough different words to be adapted to."""
-        enough = np.zeros(len(words), bool)
-        for own in _lists(speakers):
-            enough[own] = _effective_count(words[own]) >= min(self.least_words, 0.8 * vocabulary)
-        return enough
-
     def nearness(self, whitened: np.ndarray) -> np.ndarray:
         """Log likelihoods (frame, label), up to a constant for each frame."""
         means = self.means.astype(whitened.dtype)
@@ -133,6 +129,27 @@ class Adapter:
         """The moments of one frame of a speaker who needs no change."""
         targets = np.column_stack([self.between, self.centre])
         return np.vstack([targets + np.eye(*targets.shape), np.r_[self.centre, 1], targets])
+
+
+def varied(
+    words: np.ndarray, speakers: np.ndarray, vocabulary: int, least: float = _LEAST_WORDS
+) -> np.ndarray:
+    """For each sequence, whether its speaker says enough different words to be adapted to."""
+    enough = np.zeros(len(words), bool)
+    for own in _lists(speakers):
+        enough[own] = _effective_count(words[own]) >= min(least, 0.8 * vocabulary)
+    return enough
+
+
+def adaptable(words: np.ndarray, speakers: Any) -> np.ndarray | None:
+    """Training speakers, with each token of a narrow list as a speaker of its own.
+
+    Such a list is not adapted to at test, so it must not be in training either.
+    """
+    if speakers is None:
+        return None
+    numbers = np.unique(one_each(speakers, len(words), "speakers"), return_inverse=True)[1]
+    return np.where(varied(words, numbers, words.max() + 1), numbers, -1 - np.arange(len(words)))
 
 
 def _lists(speakers: np.ndarray) -> list[np.ndarray]:

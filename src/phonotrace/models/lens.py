@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotrace.models.adaptation import Adapter
+from phonotrace.models.adaptation import Adapter, varied
 from phonotrace.models.inputs import one_each
 from phonotrace.models.projection import Projection, tokens_a_label
 from phonotrace.numerics import ragged
@@ -77,11 +77,11 @@ class Lens:
         for number, by_word in enumerate(self.adapter.passes):
             words, labels = guess(adapted)
             if number == 0:
-                varied = self.adapter.varied(words, speakers, vocabulary).repeat(lengths)
-            if not varied.any():
+                enough = varied(words, speakers, vocabulary, self.adapter.least_words)
+            if not enough.any():
                 break
             moved = self.adapted(vectors, labels, lengths, speakers, words if by_word else None)
-            adapted = np.where(varied[:, None], moved, vectors)
+            adapted = np.where(enough.repeat(lengths)[:, None], moved, vectors)
         return adapted
 
     def nearness(self, vectors: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
+from phonotrace.models.adaptation import adaptable
 from phonotrace.models.examples import Examples
 from phonotrace.models.hmm import chain, trellis
 from phonotrace.models.hmm.graph import StateGraph, between_margins, side_by_side
@@ -112,6 +113,7 @@ class WordHMM(HMMSettings, UnitModel):
         if not (self.project or self.margins or self.adapt):
             return frames, lengths
         self.layout_, positions = find_positions(frames, lengths, words, "auto", self.margins)
+        speakers = adaptable(words, speakers)
         vectors = self._learn_lens(frames, positions, lengths, self.layout_.count, speakers)
         spoken = positions != MARGIN
         if not spoken.all():

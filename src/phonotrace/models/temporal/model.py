@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from phonotrace.errors import InputError
+from phonotrace.models.adaptation import adaptable
 from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Gaussian, TraceMemory
 from phonotrace.models.examples import Examples
@@ -168,7 +169,9 @@ class TemporalEcho(TemporalSettings, UnitModel):
         self.layout_, positions = find_positions(
             frames, lengths, words, self.positions, self.margins
         )
-        self._learn_units(frames, positions, lengths, self.layout_.count, speakers)
+        self._learn_units(
+            frames, positions, lengths, self.layout_.count, adaptable(words, speakers)
+        )
 
     def _learn_units(
         self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
