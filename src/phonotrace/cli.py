@@ -132,6 +132,8 @@ def console() -> None:
     """`main` in a process of its own, which need not collect garbage while importing, nor after."""
     on_interrupt(exit_interrupted)
     gc.set_threshold(200_000)
+    # Labels may be in any script, whatever the locale is.
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     status = main()
     for stream in (sys.stdout, sys.stderr):
         try:

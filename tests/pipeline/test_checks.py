@@ -99,3 +99,9 @@ def test_init_reads_a_feature_table(here):
 )
 def test_init_knows_real_corpora(here, path, expected):
     assert described(CORPORA / path)[0] == expected
+
+
+def test_names_in_any_script_are_printed_under_an_ascii_locale(here):
+    configure(here, {"e": {"corpus": word_corpus("c", "AB", rename={"A": "Zoë"})}})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Zoë" in command(here, "check", env=ascii_only).stdout
