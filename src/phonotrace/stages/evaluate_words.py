@@ -44,7 +44,8 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
     confidence = entry.read("confidence", swept=True)[trials]
     extras: Row = {}
     if (answered := predicted != "").any():
-        extras["calibration_error"] = calibration_error(confidence[answered], ~wrong[answered])
+        gap = calibration_error(confidence[answered], ~wrong[answered])
+        extras["calibration_error"] = round(gap, 4)
     if len(set(labels[in_e_set := np.isin(np.char.upper(labels), list(paper.E_SET))])) > 1:
         extras["e_set_error_rate"] = float(wrong[in_e_set].mean())
     if entry.plan["settings"].get("reject"):
