@@ -56,6 +56,13 @@ def test_what_was_said_is_not_taken_for_the_speaker(view, said):
     assert np.sqrt(np.mean(errors**2)) < 0.65 * np.sqrt(np.mean(offsets**2))
 
 
+def test_a_balanced_list_that_noise_has_flattened_is_still_trusted(view):
+    moments, speakers, _, offsets = lists(np.random.default_rng(2), [BALANCED] * 10)
+    moments *= np.array([[1], [0.5], [0.25]])
+    mean, _ = view.statistics(moments, speakers)
+    assert np.sqrt(np.mean((mean - offsets / 2) ** 2)) < 0.2
+
+
 def test_trust_is_learned():
     rng, moved = np.random.default_rng(0), []
     moments, speakers, *_ = lists(rng, [np.array([3])] * 20)

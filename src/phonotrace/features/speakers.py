@@ -33,6 +33,8 @@ _OUTLYING = (4.0, 16.0)
 # A wide profile is far from Gaussian, so it counts as no more than this many independent values.
 _INDEPENDENT_VALUES = 4
 _LEAST_DEVIATION = 0.3
+# In quiet, a varied list's log deviations within tokens are seldom this far below the training's.
+_USUAL_FLATNESS, _HIDDEN_VARIETY = 0.22, 6.5
 _NEGLIGIBLE = 1e-3
 
 
@@ -123,7 +125,12 @@ class SpeakerPrior:
         observed = profiles_of(lists, self.prior_frames)
         tokens = profiles_of(moments, self.prior_frames)
         scatters = _scatters(tokens, self.word_directions, self.token_scale)
-        variety, sizes = _variety(ragged.pooled(scatters, owners)), np.bincount(owners)
+        scatters, sizes = ragged.pooled(scatters, owners), np.bincount(owners)
+        variety = _variety(scatters)
+        if self.word_directions.size:
+            # Loud noise flattens every token, and hides more of their variety than it should.
+            flatness = np.maximum(-scatters[:, 1, 0] / sizes - _USUAL_FLATNESS, 0)
+            variety *= 1 + _HIDDEN_VARIETY * flatness
         # Words look alike in features that are absent, so such a list's variety says nothing.
         telling = (lists[:, 0] > 0).all(axis=1) | (self.word_directions.size == 0)
         kind_fits = np.empty((len(self.kinds), len(lists)))
