@@ -48,7 +48,7 @@ class Dataset:
         self._place = np.array([places[each.corpus][each.id] for each in self.utterances])
         self.lengths = self._per_utterance(self._counts)
         self._moments: dict[tuple[str, ...], np.ndarray] = {}
-        self._variants: dict[tuple[str, bool | str], Dataset] = {}
+        self._variants: dict[tuple[str, bool | str, str], Dataset] = {}
 
     @cached_property
     def first_frames(self) -> np.ndarray:
@@ -102,7 +102,7 @@ class Dataset:
         """The same tokens, as they are once the settings' `padding` and `level` have applied."""
         if not (settings.conditions and self.front_end):
             return self
-        key = settings.padding, settings.level
+        key = settings.padding, settings.level, settings.normalize
         if key not in self._variants:
             self._variants[key] = _Conditioned(self, FrontEnd(**self.front_end), settings)
         return self._variants[key]
@@ -211,9 +211,21 @@ class _Conditioned(Dataset):
             Endpoints.find(front_end, stored.frames(block, ["audio"]), stored.lengths[block])
             for block in self._blocks
         ]
-        # A recording's tokens in different folds stay apart, so that no test token sways training.
+        # Tokens in different folds stay apart, so that no test token sways training. A sentence's
+        # peak is a noisier guide to the gain than its speaker's other sentences are.
+        by_speaker = settings.padding == "ignore" and settings.normalize == "speaker"
         recordings = np.array(
-            [repr((u.corpus, u.path, u.channel, u.speaker, u.held_out_in)) for u in self.utterances]
+            [
+                repr(
+                    (
+                        u.corpus,
+                        u.speaker,
+                        u.held_out_in,
+                        None if by_speaker else (u.path, u.channel),
+                    )
+                )
+                for u in self.utterances
+            ]
         )
         levelled = Endpoints.joined(endpoints).sharing_levels(recordings)
         self._conditioning = Conditioning(front_end, settings, levelled, stored.lengths)
