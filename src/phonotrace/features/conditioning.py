@@ -99,8 +99,7 @@ class Conditioning:
 
         The others stay, because those of a segment have seen the recording around it.
         """
-        rows = np.flatnonzero(changed)
-        if not len(rows):
+        if not changed.any():
             return
         reach = 2 * self.front_end.deltas
         offsets = np.arange(-reach, reach + 1)

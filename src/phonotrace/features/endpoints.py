@@ -1,6 +1,6 @@
 """Where the speech in a token begins and ends, and how loud it is.
 
-Both come from the token's own frames, so they do not depend on its speaker, fold or batch.
+Both are found from the token's own frames. Only `sharing_levels` draws on other tokens.
 """
 
 from dataclasses import dataclass, replace

@@ -64,7 +64,7 @@ class Adapter:
     ) -> "Adapter":
         """With the prior under which half of a training speaker's list best labels the rest."""
         rng = np.random.default_rng(0)
-        lists = [own for own in _lists(speakers) if len(own) > 1]
+        lists = [own for own in ragged.groups(speakers) if len(own) > 1]
         if len(lists) < _LEAST_SPEAKERS:
             return self
         fits = np.zeros(len(_PRIOR_FRAMES))
@@ -98,7 +98,7 @@ class Adapter:
         moved = vectors.copy()
         starts = ragged.starts_of(lengths)
         back = np.linalg.inv(self.white)
-        for own in _lists(speakers):
+        for own in ragged.groups(speakers):
             if len(own) < 2 or lengths[own].sum() < _LEAST_FRAMES:
                 continue
             longest = _LONGEST * np.median(lengths[own])
@@ -136,7 +136,7 @@ def varied(
 ) -> np.ndarray:
     """For each sequence, whether its speaker says enough different words to be adapted to."""
     enough = np.zeros(len(words), bool)
-    for own in _lists(speakers):
+    for own in ragged.groups(speakers):
         enough[own] = _effective_count(words[own]) >= min(least, 0.8 * vocabulary)
     return enough
 
@@ -152,12 +152,6 @@ def adaptable(words: np.ndarray, speakers: Any) -> np.ndarray | None:
     return np.where(varied(words, numbers, words.max() + 1), numbers, -1 - np.arange(len(words)))
 
 
-def _lists(speakers: np.ndarray) -> list[np.ndarray]:
-    """Each speaker's sequences."""
-    names, numbers = np.unique(speakers, return_inverse=True)
-    return ragged.members(numbers, len(names))
-
-
 def _effective_count(words: np.ndarray) -> float:
     """The number of equally frequent words that would be as varied as these."""
     return float(len(words) ** 2 / np.sum(np.bincount(words) ** 2))
@@ -168,7 +162,7 @@ def _partitions(own: np.ndarray, words: np.ndarray | None, count: int) -> list[n
     groups = np.arange(len(own))
     if words is not None and _effective_count(words[own]) >= _VARIED_WORDS:
         groups = np.unique(words[own], return_inverse=True)[1]
-    return [own[part] for part in ragged.members(groups % count, count) if len(part)]
+    return [own[part] for part in ragged.groups(groups % count)]
 
 
 def _most_likely_map(moments: np.ndarray) -> np.ndarray:

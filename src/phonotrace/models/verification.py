@@ -179,8 +179,7 @@ class Verifier:
 
 def _some_of_each_word(examples: Examples) -> Examples:
     rng = np.random.default_rng(0)
-    labels, words = np.unique(examples.labels, return_inverse=True)
-    chosen = [rng.permutation(own)[:_TOKENS_PER_WORD] for own in ragged.members(words, len(labels))]
+    chosen = [rng.permutation(own)[:_TOKENS_PER_WORD] for own in ragged.groups(examples.labels)]
     return examples.select(np.sort(np.concatenate(chosen)))
 
 

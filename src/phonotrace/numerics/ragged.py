@@ -36,9 +36,9 @@ def first_maxima(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.minimum.reduceat(np.where(values < greatest, len(values), positions(lengths)), starts)
 
 
-def pooled(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The sum of the values in each group. Groups are numbered from 0 without gaps."""
-    return sums(values[np.argsort(groups, kind="stable")], np.bincount(groups))
+def pooled(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The sum of the values of each owner. Owners are numbered from 0 without gaps."""
+    return sums(values[np.argsort(owners, kind="stable")], np.bincount(owners))
 
 
 def sums(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -93,6 +93,12 @@ def members(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """The indices that have each label below `count`."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(1, count)))
+
+
+def groups(values: np.ndarray) -> list[np.ndarray]:
+    """The indices that have each distinct value, in the values' order."""
+    names, numbers = np.unique(values, return_inverse=True)
+    return members(numbers, len(names))
 
 
 def class_sums(vectors: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

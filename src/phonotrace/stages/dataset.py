@@ -148,8 +148,7 @@ class Dataset:
     def _speaker_blocks(self, chosen: Indices, frames: int) -> Iterator[np.ndarray]:
         """Blocks that keep a speaker whole, or deal out one who has more than adapting needs."""
         chosen, small = np.asarray(chosen), []
-        names, numbers = np.unique(self.speakers[chosen], return_inverse=True)
-        for own in (chosen[each] for each in ragged.members(numbers, len(names))):
+        for own in (chosen[each] for each in ragged.groups(self.speakers[chosen])):
             if (hands := min(self.lengths[own].sum() // _FRAMES_A_SPEAKER + 1, len(own))) > 1:
                 yield from (own[hand::hands] for hand in range(hands))
             else:
