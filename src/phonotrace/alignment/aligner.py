@@ -49,11 +49,7 @@ class Aligner:
             raise InputError(
                 f"{path}: this is not an aligner; a run saves them in results/NAME/aligners"
             )
-        return replace(
-            saved,
-            lexicon=Lexicon(saved.lexicon.entries | extra.entries, saved.lexicon.english),
-            guess=guess,
-        )
+        return replace(saved, lexicon=saved.lexicon.with_entries(extra), guess=guess)
 
     def fit(
         self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map

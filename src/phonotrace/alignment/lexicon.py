@@ -72,6 +72,10 @@ class Lexicon:
             known += [phones] * (phones not in known)
         return cls(entries)
 
+    def with_entries(self, other: "Lexicon") -> "Lexicon":
+        """This lexicon, with the other's entries in place of its own for the same words."""
+        return Lexicon(self.entries | other.entries, self.english)
+
     def exact(self, word: str) -> list[Pronunciation]:
         """The user's own entry, in this letter case if there is one."""
         return self.entries.get(word) or self._any_case.get(folded(word), [])

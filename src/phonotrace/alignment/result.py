@@ -30,11 +30,13 @@ class Alignment:
     flag: str = ""
     failure: str = ""
     corrected: bool = False  # the user's own times
+    untranscribed: list[Span] = field(default_factory=list)  # sound that the transcript leaves out
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Alignment":
         spans: dict[str, Any] = {
-            tier: [Span(*span) for span in record[tier]] for tier in ("words", "phones")
+            tier: [Span(*span) for span in record[tier]]
+            for tier in ("words", "phones", "untranscribed")
         }
         return cls(**record | spans)
 

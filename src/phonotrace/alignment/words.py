@@ -33,6 +33,18 @@ class Word:
     label: str
     pronunciations: tuple[Pronunciation, ...]
     doubt: str = ""  # GUESSED, UNKNOWN or empty
+    log_priors: tuple[float, ...] = ()  # for each pronunciation; empty if they are equally likely
+
+
+# One way to say a written token, such as "two thousand five" for `2005`.
+Reading = tuple[Word, ...]
+# A written token's readings, the likeliest first. The audio chooses among them.
+Token = tuple[Reading, ...]
+
+
+def tokens_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Token]:
+    """A transcript's tokens, each with its readings."""
+    return [((word,),) for word in words_of(text, lexicon, guess=guess)]
 
 
 def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
