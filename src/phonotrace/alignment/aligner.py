@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path as FilePath
 from typing import Self
 
@@ -10,16 +11,19 @@ import numpy as np
 
 from phonotrace import listening, persistence
 from phonotrace.alignment import boundaries, trained
-from phonotrace.alignment.boundaries import BoundaryModel, Timed
+from phonotrace.alignment.background import without_digital_silence
+from phonotrace.alignment.boundaries import BoundaryModel
 from phonotrace.alignment.english import EnglishModel
 from phonotrace.alignment.lexicon import PAUSE, Lexicon
+from phonotrace.alignment.network import UNTRANSCRIBED
 from phonotrace.alignment.paths import AcousticModel, Path, best_paths
 from phonotrace.alignment.result import WRONG_TRANSCRIPT, Alignment, least_fit
+from phonotrace.alignment.stretches import Stretch, stretches_of, with_edges
 from phonotrace.alignment.trained import Mapper, PhoneModel
-from phonotrace.alignment.words import Word, choose_language, words_of
+from phonotrace.alignment.words import Token, choose_language, tokens_of
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
-from phonotrace.features import clock
+from phonotrace.features import clock, extraction
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.numerics import ragged
 
@@ -27,6 +31,7 @@ _BATCH_SECONDS = 180
 _TRAINING_SECONDS = {"refined": 1200, "retrained": 7200, "flat": 7200}
 # The English model expects sound up to 6.8 kHz. Without it, this much audio trains a better one.
 _WIDE_BAND, _ENOUGH_SECONDS = 12_000, 300
+Batch = tuple[int, ...]  # indices of one speaker's utterances
 Paths = list[Path | InputError]
 
 
@@ -55,63 +60,20 @@ class Aligner:
         self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map
     ) -> Self:
         """Train on as many of the utterances as the method can use. Their times are not read."""
-        self.lexicon = choose_language(self.lexicon, [each.transcript for each in utterances])
-        rate = min(16_000, *(each.rate for each in utterances))
-        self.method = self._method_for(rate, sum(each.seconds for each in utterances))
-        if self.method == "pretrained":
-            return self
-        batches = _sampled(utterances, _TRAINING_SECONDS[self.method])
-        found = (
-            [[] for _ in batches]
-            if self.method == "flat"
-            else list(spread(lambda batch: self._paths(batch, root), batches))
-        )
-        if self.method != "refined":
-            front_end = FrontEnd(sample_rate=rate)
-            speakers = [
-                trained.Speech(
-                    *listening.frames_of(front_end, batch, root),
-                    list(map(self._words, batch)),
-                    paths,
-                )
-                for batch, paths in zip(batches, self._trusted(batches, found), strict=True)
-            ]
-            self.phone_model = trained.train(front_end, speakers, spread)
-            found = [each.paths for each in speakers]
-        front_end, enough = (
-            boundaries.front_end_at(rate),
-            _count_within(batches, _TRAINING_SECONDS["refined"]),
-        )
-        trusted = zip(batches[:enough], self._trusted(batches, found), strict=False)
-        timed = [
-            list(self._timed(front_end, batch, paths, root).values()) for batch, paths in trusted
-        ]
-        if any(timed):
-            self.boundary_model = BoundaryModel.fit(front_end, list(filter(None, timed)))
+        self._fit(utterances, root, spread)
         return self
 
     def align(
         self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map
     ) -> list[Alignment]:
         """An alignment for each utterance. One that cannot be aligned has a `failure`."""
-        batches = speaker_batches(utterances)
-        results = spread(
-            lambda batch: self._align_batch([utterances[i] for i in batch], root), batches
-        )
-        by_place = {
-            i: each
-            for batch, own in zip(batches, results, strict=True)
-            for i, each in zip(batch, own, strict=True)
-        }
-        alignments = [by_place[i] for i in range(len(utterances))]
-        least = (
-            least_fit([each.fit for each in alignments])
-            if len(alignments) >= 10
-            else self.least_fit
-        )
-        for each in alignments:
-            each.flag = WRONG_TRANSCRIPT if each.fit < least else ""
-        return alignments
+        return self._align(utterances, root, spread, {})
+
+    def fit_align(
+        self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map
+    ) -> list[Alignment]:
+        """The same as `fit` and then `align`, without making any first pass twice."""
+        return self._align(utterances, root, spread, self._fit(utterances, root, spread))
 
     def align_file(
         self, audio: FilePath | str, text: str, *, channel: int | None = None
@@ -119,11 +81,88 @@ class Aligner:
         """Align one recording. An aligner that has not been fitted learns from this one alone."""
         (utterance,) = listening.inspected([audio], channel)
         utterance.text = text
-        fitted = self if self.boundary_model else replace(self).fit([utterance])
-        (alignment,) = fitted.align([utterance])
+        align = self.align if self.boundary_model else replace(self).fit_align
+        (alignment,) = align([utterance])
         if alignment.failure:
             raise InputError(f"{audio}: {alignment.failure}")
         return alignment
+
+    def _fit(
+        self, utterances: Sequence[Utterance], root: FilePath | str, spread: Mapper
+    ) -> dict[Batch, Paths]:
+        """Train, and give the first passes that still hold afterwards."""
+        self.lexicon = choose_language(self.lexicon, [each.transcript for each in utterances])
+        rate = min(16_000, *(each.rate for each in utterances))
+        self.method = self._method_for(rate, sum(each.seconds for each in utterances))
+        if self.method == "pretrained":
+            return {}
+        sample = _sampled(utterances, _TRAINING_SECONDS[self.method])
+        batches = [[utterances[i] for i in batch] for batch in sample]
+        found: list[Paths] = [[] for _ in batches]
+        if self.method != "flat":
+            found = list(spread(lambda batch: self._paths(batch, root), batches))
+        if self.method != "refined":
+            found = self._fit_phones(FrontEnd(sample_rate=rate), batches, found, root, spread)
+        self._fit_boundaries(boundaries.front_end_at(rate), batches, found, root)
+        return dict(zip(sample, found, strict=True)) if self.method == "refined" else {}
+
+    def _fit_phones(
+        self,
+        front_end: FrontEnd,
+        batches: list[list[Utterance]],
+        found: list[Paths],
+        root: FilePath | str,
+        spread: Mapper,
+    ) -> list[Paths]:
+        speakers = [
+            trained.Speech(*_frames_of(front_end, batch, root), self._transcripts(batch), paths)
+            for batch, paths in zip(batches, self._trusted(found), strict=True)
+        ]
+        self.phone_model = trained.train(front_end, speakers, spread)
+        return [each.paths for each in speakers]
+
+    def _fit_boundaries(
+        self,
+        front_end: FrontEnd,
+        batches: list[list[Utterance]],
+        found: list[Paths],
+        root: FilePath | str,
+    ) -> None:
+        speakers: list[list[Stretch]] = []
+        seconds = 0.0
+        for batch, paths in zip(batches, self._trusted(found), strict=True):
+            if seconds >= _TRAINING_SECONDS["refined"]:
+                break
+            taken = []
+            for stretch in chain(*self._stretches(front_end, batch, paths, root)):
+                if seconds < _TRAINING_SECONDS["refined"]:
+                    taken.append(stretch)
+                    seconds += stretch.edges[-1]
+            if taken:
+                speakers.append(taken)
+        if speakers:
+            self.boundary_model = BoundaryModel.fit(front_end, speakers)
+
+    def _align(
+        self,
+        utterances: Sequence[Utterance],
+        root: FilePath | str,
+        spread: Mapper,
+        first_passes: dict[Batch, Paths],
+    ) -> list[Alignment]:
+        def align_batch(batch: Batch) -> list[Alignment]:
+            own = [utterances[i] for i in batch]
+            return self._alignments(own, first_passes.get(batch) or self._paths(own, root), root)
+
+        batches = speaker_batches(utterances)
+        by_place = dict(zip(chain(*batches), chain(*spread(align_batch, batches)), strict=True))
+        alignments = [by_place[i] for i in range(len(utterances))]
+        least = self.least_fit
+        if len(alignments) >= 10:
+            least = least_fit([each.fit for each in alignments])
+        for each in alignments:
+            each.flag = WRONG_TRANSCRIPT if each.fit < least else ""
+        return alignments
 
     def _method_for(self, rate: int, seconds: float) -> str:
         if not self.lexicon.english and self.method not in ("auto", "flat"):
@@ -138,57 +177,58 @@ class Aligner:
     def _model(self) -> AcousticModel:
         return self.phone_model or EnglishModel()
 
-    def _words(self, utterance: Utterance) -> list[Word]:
-        return words_of(utterance.transcript, self.lexicon, guess=self.guess)
+    def _transcripts(self, batch: list[Utterance]) -> list[list[Token]]:
+        return [tokens_of(each.transcript, self.lexicon, guess=self.guess) for each in batch]
 
     def _paths(self, batch: list[Utterance], root: FilePath | str) -> Paths:
-        model, words = self._model, list(map(self._words, batch))
-        frames, lengths = listening.frames_of(model.front_end, batch, root)
+        model = self._model
+        transcripts = self._transcripts(batch)
+        frames, lengths = _frames_of(model.front_end, batch, root)
         frames = model.prepare(frames, lengths)
-        paths = best_paths(model, words, frames, lengths)
+        paths = best_paths(model, transcripts, frames, lengths)
         if (
             self.phone_model
             and (moved := self.phone_model.adapted(frames, lengths, paths)) is not None
         ):
-            paths = best_paths(model, words, moved, lengths)
+            paths = best_paths(model, transcripts, moved, lengths)
         return paths
 
-    def _trusted(self, batches: list[list[Utterance]], found: list[Paths]) -> list[Paths]:
+    def _trusted(self, found: list[Paths]) -> list[Paths]:
         """The paths, with those of doubtful transcripts marked as failures."""
-        fits = [
-            [
-                Alignment.of(self._words(each), path, path.edges).fit
-                if isinstance(path, Path)
-                else np.nan
-                for each, path in zip(batch, paths, strict=False)
-            ]
-            for batch, paths in zip(batches, found, strict=True)
-        ]
-        self.least_fit = least_fit([fit for own in fits for fit in own])
+
+        def fit_of(path: Path | InputError) -> float:
+            return path.fit if isinstance(path, Path) else np.nan
+
+        self.least_fit = least_fit([fit_of(path) for path in chain(*found)])
         return [
             [
-                InputError(WRONG_TRANSCRIPT) if fit < self.least_fit else path
-                for path, fit in zip(paths, own, strict=True)
+                InputError(WRONG_TRANSCRIPT) if fit_of(path) < self.least_fit else path
+                for path in own
             ]
-            for paths, own in zip(found, fits, strict=True)
+            for own in found
         ]
 
-    def _timed(
+    def _stretches(
         self, front_end: FrontEnd, batch: list[Utterance], paths: Paths, root: FilePath | str
-    ) -> dict[int, Timed]:
-        frames, lengths = listening.frames_of(front_end, batch, root)
-        timed = {}
-        for index, (each, own, path) in enumerate(
-            zip(batch, ragged.split(frames, lengths), paths, strict=True)
-        ):
-            origin = _origin(each, front_end.hop)
-            if each.timing == "corrected" and each.phones:
+    ) -> list[list[Stretch]]:
+        """Each utterance's stretches of speech; none where it has no path."""
+        frames, lengths = _frames_of(front_end, batch, root)
+        stretches = []
+        for each, own, path in zip(batch, ragged.split(frames, lengths), paths, strict=True):
+            phones: Sequence[str | None]
+            if _is_corrected(each):
                 phones, edges = _with_pauses(each)
-                timed[index] = Timed(own, phones, edges - origin, fixed=True)
             elif isinstance(path, Path):
-                edges = np.clip(self._edges(each, path) - origin, 0, None)
-                timed[index] = Timed(own, [phone.label for phone in path.phones], edges)
-        return timed
+                phones = [None if phone == UNTRANSCRIBED else phone.label for phone in path.phones]
+                edges = self._edges(each, path)
+            else:
+                stretches.append([])
+                continue
+            edges = np.maximum(edges - _origin(each, front_end.hop), 0)
+            stretches.append(
+                stretches_of(own, front_end.hop, phones, edges, fixed=_is_corrected(each))
+            )
+        return stretches
 
     def _edges(self, utterance: Utterance, path: Path) -> np.ndarray:
         hop = self._model.front_end.hop
@@ -196,34 +236,31 @@ class Aligner:
             utterance.span[0], _origin(utterance, hop) + path.edges[1:-1] * hop, utterance.span[1]
         ]
 
-    def _align_batch(self, batch: list[Utterance], root: FilePath | str) -> list[Alignment]:
-        paths, refined = self._paths(batch, root), {}
-        if self.boundary_model and (
-            timed := self._timed(self.boundary_model.front_end, batch, paths, root)
-        ):
-            refined = dict(
-                zip(timed, self.boundary_model.refine(list(timed.values())), strict=True)
-            )
+    def _alignments(
+        self, batch: list[Utterance], paths: Paths, root: FilePath | str
+    ) -> list[Alignment]:
+        """One speaker's first pass, with its boundaries refined if there is a model for that."""
+        stretches: list[list[Stretch]] = [[] for _ in batch]
+        if model := self.boundary_model:
+            stretches = self._stretches(model.front_end, batch, paths, root)
+        placed = iter(model.refine(list(chain(*stretches))) if model and any(stretches) else [])
         alignments = []
-        for index, (each, path) in enumerate(zip(batch, paths, strict=True)):
-            if each.timing == "corrected" and each.phones:
-                sure = [1.0] * len(each.words), [1.0] * len(each.phones), [""] * len(each.words)
-                alignments.append(
-                    Alignment(each.words, each.phones, *sure, confidence=1.0, corrected=True)
-                )
+        for each, path, own in zip(batch, paths, stretches, strict=True):
+            refined = list(islice(placed, len(own)))
+            if _is_corrected(each):
+                alignments.append(Alignment.of_correction(each))
             elif isinstance(path, Path):
                 edges = self._edges(each, path)
-                if self.boundary_model:
-                    edges[1:-1] = refined[index][1:-1] + _origin(
-                        each, self.boundary_model.front_end.hop
-                    )
-                alignments.append(Alignment.of(self._words(each), path, edges))
+                if model:
+                    origin = _origin(each, model.front_end.hop)
+                    edges[1:-1] = with_edges(edges - origin, own, refined)[1:-1] + origin
+                alignments.append(Alignment.of(path, edges))
             else:
                 alignments.append(Alignment(failure=str(path)))
         return alignments
 
 
-def speaker_batches(utterances: Sequence[Utterance]) -> list[list[int]]:
+def speaker_batches(utterances: Sequence[Utterance]) -> list[Batch]:
     """Each speaker's utterances, in runs of a few minutes that are normalised together."""
     speakers: dict[str, list[int]] = {}
     for index, each in enumerate(utterances):
@@ -231,26 +268,35 @@ def speaker_batches(utterances: Sequence[Utterance]) -> list[list[int]]:
     batches = []
     for own in speakers.values():
         runs = min(int(sum(utterances[i].seconds for i in own) // _BATCH_SECONDS) + 1, len(own))
-        batches += [run.tolist() for run in np.array_split(own, runs)]
+        batches += [tuple(run.tolist()) for run in np.array_split(own, runs)]
     return batches
 
 
-def _sampled(utterances: Sequence[Utterance], seconds: float) -> list[list[Utterance]]:
-    batches = [[utterances[i] for i in batch] for batch in speaker_batches(utterances)]
+def _sampled(utterances: Sequence[Utterance], seconds: float) -> list[Batch]:
+    """Batches that together just pass `seconds`, those with corrections first."""
+    batches = speaker_batches(utterances)
     random.Random(0).shuffle(batches)
-    batches.sort(key=lambda batch: all(each.timing != "corrected" for each in batch))
-    return batches[: _count_within(batches, seconds)]
+    batches.sort(key=lambda batch: all(utterances[i].timing != "corrected" for i in batch))
+    reached = np.cumsum([sum(utterances[i].seconds for i in batch) for batch in batches])
+    return batches[: np.searchsorted(reached, seconds) + 1]
 
 
-def _count_within(batches: list[list[Utterance]], seconds: float) -> int:
-    return (
-        int(
-            np.searchsorted(
-                np.cumsum([sum(each.seconds for each in batch) for batch in batches]), seconds
-            )
-        )
-        + 1
-    )
+def _frames_of(
+    front_end: FrontEnd, utterances: Sequence[Utterance], root: FilePath | str
+) -> tuple[np.ndarray, np.ndarray]:
+    def read(block: extraction.Block) -> np.ndarray:
+        return without_digital_silence(listening.read_block(block, front_end.rate), front_end.rate)
+
+    segments = listening.segments_of(utterances, root)
+    frames = [
+        extraction.compute(batch, front_end.hop, read, front_end.frames_at)
+        for batch in extraction.plan_batches(segments, front_end.hop)
+    ]
+    return np.concatenate(frames), extraction.frame_spans(segments, front_end.hop)[1]
+
+
+def _is_corrected(utterance: Utterance) -> bool:
+    return utterance.timing == "corrected" and bool(utterance.phones)
 
 
 def _origin(utterance: Utterance, hop: float) -> float:

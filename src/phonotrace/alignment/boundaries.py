@@ -8,11 +8,12 @@ boundary is its mean position over all paths that stay near the first alignment.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from phonotrace.alignment.lexicon import PAUSE, as_english
+from phonotrace.alignment.stretches import Stretch
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.features.moments import token_moments
 from phonotrace.features.view import View
@@ -33,15 +34,6 @@ _SILENT_ONSETS, _CLOSURE = (
     frozenset(["B", "D", "G", "P", "T", "K", "CH", "JH", "DH", "TH", "F"]),
     0.04,
 )
-
-
-class Timed(NamedTuple):
-    """An utterance's phones, with edges in seconds from its first frame."""
-
-    frames: np.ndarray
-    phones: list[str]
-    edges: np.ndarray
-    fixed: bool = False  # corrected by the user
 
 
 def front_end_at(rate: int) -> FrontEnd:
@@ -69,7 +61,7 @@ class BoundaryModel:
     }
 
     @classmethod
-    def fit(cls, front_end: FrontEnd, speakers: Sequence[Sequence[Timed]]) -> "BoundaryModel":
+    def fit(cls, front_end: FrontEnd, speakers: Sequence[Sequence[Stretch]]) -> "BoundaryModel":
         moments = [
             token_moments(each.frames, np.array([len(each.frames)]))
             for own in speakers
@@ -104,7 +96,7 @@ class BoundaryModel:
                 ]
         return model
 
-    def refine(self, utterances: Sequence[Timed]) -> list[np.ndarray]:
+    def refine(self, utterances: Sequence[Stretch]) -> list[np.ndarray]:
         """Better edges for one speaker's utterances."""
         return [
             self._place(each, self._place(each, each.edges)[0])[0]
@@ -115,7 +107,7 @@ class BoundaryModel:
     def _numbers(self) -> dict[str, int]:
         return {phone: number for number, phone in enumerate(self.phones)}
 
-    def _place(self, utterance: Timed, latest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _place(self, utterance: Stretch, latest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Edges, and each frame's state, numbered through the utterance."""
         first_edges, count = utterance.edges, len(utterance.phones)
         means, limits = (
@@ -151,7 +143,7 @@ class BoundaryModel:
                 ].argmax(axis=1)
         return (edges if (np.diff(edges) > _HOP).all() else first_edges), states
 
-    def _token_means(self, utterance: Timed, edges: np.ndarray) -> np.ndarray:
+    def _token_means(self, utterance: Stretch, edges: np.ndarray) -> np.ndarray:
         """(phone, state, feature). A phone that training never met has only its own frames."""
         numbers = np.array([self._numbers.get(phone, -1) for phone in utterance.phones])
         means, frames = self.means[numbers], utterance.frames[:, :_CEPSTRA]
@@ -208,12 +200,12 @@ def _owners(frames: int, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _even_states(utterance: Timed) -> np.ndarray:
+def _even_states(utterance: Stretch) -> np.ndarray:
     owners, along = _owners(len(utterance.frames), utterance.edges)
     return owners * _STATES + (along * _STATES).astype(int)
 
 
-def _normalised(view: View, utterances: Sequence[Timed]) -> list[Timed]:
+def _normalised(view: View, utterances: Sequence[Stretch]) -> list[Stretch]:
     lengths = np.array([len(each.frames) for each in utterances])
     frames = view.transform(
         np.concatenate([each.frames for each in utterances]), lengths, 0 * lengths

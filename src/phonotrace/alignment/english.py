@@ -9,8 +9,10 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
+from phonotrace.alignment.background import near_speech, without_noise
 from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE, as_english, english_folder
-from phonotrace.alignment.network import STATES
+from phonotrace.alignment.network import CATCH_ALL_UNIT, STATES
+from phonotrace.features.cepstra import cosine_transform
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.models.hmm.mixtures import Expanded, Mixtures
 from phonotrace.numerics import ragged
@@ -19,7 +21,11 @@ _STREAMS, _CEPSTRA, _GAUSSIANS = 3, 13, 128
 _VARIANCE_FLOOR = 1e-4
 # A weight is stored as a byte: minus its logarithm, in this unit.
 _WEIGHT_UNIT = 1024 * np.log(1.0001)
-_FRAMES_A_BLOCK = 512
+_ORIGIN = np.zeros(_CEPSTRA, np.float32)
+# The cepstral mean covers this many frames each way, so that it follows a speaker who moves.
+_MEAN_REACH = 1500
+# A short turn's mean says more about its words than its channel, so the speaker's mean is added.
+_PRIOR_FRAMES = 100
 
 
 @dataclass(kw_only=True, eq=False)
@@ -46,50 +52,72 @@ class _Files:
 
 @dataclass
 class EnglishModel:
-    front_end = _SphinxFrontEnd(sample_rate=16_000, window=0.025625, filters=25, deltas=0)
+    front_end = _SphinxFrontEnd(
+        kind="log_mel", sample_rate=16_000, window=0.025625, filters=25, deltas=0
+    )
 
-    def prepare(self, cepstra: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        means = ragged.sums(cepstra, lengths) / lengths[:, None]
-        cepstra = cepstra - means.astype(np.float32).repeat(lengths, axis=0)
+    @property
+    def rivals(self) -> np.ndarray:
+        """The states of the phones without context."""
+        return np.arange(len(_files().phones) * STATES)
+
+    def prepare(self, log_power: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """One speaker's log spectra as cepstra, less noise and their mean, with their deltas."""
+        speech = near_speech(self.front_end, log_power, lengths)
+        power = without_noise(np.exp(log_power), lengths, speech)
+        cepstra = np.log(power) @ cosine_transform(self.front_end.filters, _CEPSTRA)
         at = cepstra[ragged.neighbours(lengths, np.arange(-3, 4)).T]
-        return np.hstack([cepstra, at[5] - at[1], at[6] - at[2] - at[4] + at[0]])
+        deltas = at[5] - at[1]
+        double_deltas = at[6] - at[2] - at[4] + at[0]
+        centred = cepstra - _local_means(cepstra, lengths, speech)
+        return np.hstack([centred, deltas, double_deltas], dtype=np.float32)
 
     def units(self, left: str, phone: str, right: str, place: int) -> list[int]:
         return _units(left, phone, right, place)
 
     def stays(self, units: np.ndarray) -> np.ndarray:
-        return np.where(units < 0, 0.8, _files().stays[units])
+        return _files().stays[units]
 
-    def scores(self, frames: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Log likelihoods (frame, unit), and the best that any phone gives each frame."""
+    def scores(self, frames: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Log likelihoods (frame, unit)."""
         files = _files()
-        plain = np.arange(len(files.phones) * STATES)
-        wanted = np.r_[np.maximum(units, 0), plain]
-        owners = files.owners[wanted]
-        groups = ragged.members(owners, len(files.phones))
-        weights = [_weight_table()[files.weights[:, wanted[own]]] for own in groups]
-        scores = np.empty((len(wanted), len(frames)), np.float32)
-        for start in range(0, len(frames), _FRAMES_A_BLOCK):
-            block = frames[start : start + _FRAMES_A_BLOCK]
-            streams = [
-                Expanded.of(each, files.codebooks[0].origin) for each in np.hsplit(block, _STREAMS)
-            ]
-            for phone, own in enumerate(groups):
-                total, product = 0.0, 1.0
-                for stream, terms in enumerate(streams):
-                    level, shares = _codebook(stream, phone).evaluate(terms)
-                    total, product = (
-                        total + level[:, 0],
-                        product * (weights[phone][stream] @ shares[0]),
-                    )
-                scores[own, start : start + len(block)] = np.log(product)[:, : len(block)] + total
-        return scores[: len(units)].T, scores[len(units) :].max(axis=0)
+        streams = [Expanded.of(each, _ORIGIN) for each in np.hsplit(frames, _STREAMS)]
+        scores = np.empty((len(units), len(frames)), np.float32)
+        for phone, own in enumerate(ragged.members(files.owners[units], len(files.phones))):
+            weights = _weight_table()[files.weights[:, units[own]]]
+            total, product = 0.0, 1.0
+            for stream, terms in enumerate(streams):
+                level, shares = _codebook(stream, phone).evaluate(terms)
+                total = total + level[:, 0]
+                product = product * (weights[stream] @ shares[0])
+            scores[own] = np.log(product)[:, : len(frames)] + total
+        return scores.T
+
+
+def _local_means(cepstra: np.ndarray, lengths: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """For each frame, the mean of the `speech` frames around it in its utterance."""
+    speaker_mean = cepstra[speech].mean(axis=0)
+    means = []
+    for own, near in zip(
+        ragged.split(cepstra, lengths), ragged.split(speech, lengths), strict=True
+    ):
+        # Each recording may have its own gain, so the level is not shared between utterances.
+        prior = np.r_[own[near, 0].mean(), speaker_mean[1:]]
+        totals = np.cumsum(np.column_stack([own, np.ones(len(own))]) * near[:, None], axis=0)
+        totals = np.pad(totals, ((1, 0), (0, 0)))
+        frames = np.arange(len(own))
+        around = (
+            totals[np.minimum(frames + _MEAN_REACH, len(own))]
+            - totals[np.maximum(frames - _MEAN_REACH, 0)]
+        )
+        means.append((around[:, :-1] + _PRIOR_FRAMES * prior) / (around[:, -1:] + _PRIOR_FRAMES))
+    return np.concatenate(means)
 
 
 @lru_cache(100_000)
 def _units(left: str, phone: str, right: str, place: int) -> list[int]:
     if as_english(phone) == CATCH_ALL:
-        return [-1] * STATES
+        return [CATCH_ALL_UNIT] * STATES
     files = _files()
     numbers = [
         files.phones.get(as_english(each), files.phones[PAUSE]) for each in (phone, left, right)
@@ -125,10 +153,7 @@ def _files() -> _Files:
         numbers("means", shape),
         np.maximum(numbers("variances", shape), _VARIANCE_FLOOR),
     )
-    equal, origin = (
-        np.full((len(names), _GAUSSIANS), 1 / _GAUSSIANS),
-        np.zeros(_CEPSTRA, np.float32),
-    )
+    equal = np.full((len(names), _GAUSSIANS), 1 / _GAUSSIANS)
     counts = numbers("transition_matrices", (len(names), STATES, STATES + 1))
     stays = counts[:, range(STATES), range(STATES)] / counts.sum(axis=2)
     stored = np.frombuffer(
@@ -140,7 +165,7 @@ def _files() -> _Files:
         owners,
         stays[owners, states].astype(float),
         [
-            Mixtures(equal, means[:, s].astype(float), variances[:, s].astype(float), origin)
+            Mixtures(equal, means[:, s].astype(float), variances[:, s].astype(float), _ORIGIN)
             for s in range(_STREAMS)
         ],
         np.ascontiguousarray(stored.reshape(_STREAMS, _GAUSSIANS, -1).swapaxes(1, 2)),

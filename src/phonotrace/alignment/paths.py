@@ -1,113 +1,203 @@
-"""The best path through a transcript: which phones were spoken, and roughly when."""
+"""The best path through a transcript: which words and phones were spoken, and roughly when."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from phonotrace.alignment import network
-from phonotrace.alignment.network import STATES, Phone
-from phonotrace.alignment.words import Word
+from phonotrace.alignment.lexicon import PAUSE
+from phonotrace.alignment.network import (
+    ALONE,
+    CATCH_ALL_UNIT,
+    STATES,
+    UNTRANSCRIBED_UNIT,
+    Lattice,
+    Network,
+    Phone,
+)
+from phonotrace.alignment.words import Token, Word
 from phonotrace.errors import InputError
 from phonotrace.features.frontend import FrontEnd
-from phonotrace.models.hmm.graph import StateGraph
 from phonotrace.models.hmm.search import Search
 from phonotrace.numerics import ragged
 
-# Beams, each with a bonus for every phone passed, which keeps a path in noise from falling behind.
-_ATTEMPTS = ((400.0, 0.0), (2500.0, 15.0))
-_EXHAUSTIVE_CELLS, _FRAMES_A_BLOCK = 1 << 23, 2048
+# The beam lets a path get past some 25 words that were never spoken.
+_BEAM = 2000.0
+# The last resort is a wider beam, with a bonus for every phone so that no path falls behind.
+_WIDEST_BEAM, _PHONE_BONUS = 8000.0, 15.0
+_EXHAUSTIVE_CELLS = 1 << 23
+_FRAMES_PER_BLOCK = 512
 # No frame may cost a path more than this, so that a cough cannot drag the words around it.
 _WORST_FIT = -25.0
-_CATCH_ALL_COST = 3.0
+# "Any sound" fits this much worse than the right words, and so better than the wrong ones.
+_CATCH_ALL_MARGIN = 4.0
+# The right words are first taken to fit at 0, as in clean speech, and failing that at this.
+_POOR_FIT = -3.0
+# A search is repeated if they turn out to fit worse than was assumed by more than this.
+_FIT_TOLERANCE = 1.0
+# Silence fits untranscribed sound a little worse than a pause, which leaves its ends to the pause.
+_INNER_SILENCE_COST = 0.2
 
 
 class AcousticModel(Protocol):
-    """Unit −1 stands for the catch-all."""
+    """Gives each state of a phone in context a unit, and scores frames under units."""
 
     @property
     def front_end(self) -> FrontEnd: ...
+    @property
+    def rivals(self) -> np.ndarray:
+        """Units that between them cover all speech."""
+
     def prepare(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray: ...
     def units(self, left: str, phone: str, right: str, place: int) -> Sequence[int]: ...
     def stays(self, units: np.ndarray) -> np.ndarray: ...
-    def scores(self, frames: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def scores(self, frames: np.ndarray, units: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass
 class Path:
+    words: list[Word]  # of the readings that were chosen
     phones: list[Phone]
     edges: np.ndarray  # the frame at which each phone starts, and the number of frames
     states: np.ndarray  # each frame's state within its phone
     units: np.ndarray  # for each frame
     fits: np.ndarray  # each frame's log likelihood, less the best that any phone gives it
 
+    @property
+    def fit(self) -> float:
+        """The mean fit of the frames in words; NaN if there are only comments and unknown words."""
+        in_word = np.repeat([phone.word >= 0 for phone in self.phones], np.diff(self.edges))
+        fits = self.fits[in_word & (self.units >= 0)]
+        return float(fits.mean()) if len(fits) else np.nan
+
 
 def best_paths(
     model: AcousticModel,
-    transcripts: Sequence[Sequence[Word]],
+    transcripts: Sequence[Sequence[Token]],
     frames: np.ndarray,
     lengths: np.ndarray,
+    *,
+    untranscribed: bool = True,
 ) -> list[Path | InputError]:
     """For each of the stacked utterances, the best path or why there is none."""
     paths: list[Path | InputError] = []
-    for words, own in zip(transcripts, ragged.split(frames, lengths), strict=True):
+    for tokens, own in zip(transcripts, ragged.split(frames, lengths), strict=True):
         try:
-            paths.append(best_path(model, words, own))
+            paths.append(best_path(model, tokens, own, untranscribed=untranscribed))
         except InputError as error:
             paths.append(error)
     return paths
 
 
-def best_path(model: AcousticModel, words: Sequence[Word], frames: np.ndarray) -> Path:
-    least = STATES * sum(min(map(len, word.pronunciations)) for word in words)
-    if not words:
+def best_path(
+    model: AcousticModel, tokens: Sequence[Token], frames: np.ndarray, *, untranscribed: bool = True
+) -> Path:
+    """With `untranscribed`, the path may pass over sound that the transcript leaves out."""
+    if not tokens:
         raise InputError("its transcript has no words")
-    if least > len(frames):
+    lattice = Lattice.of(tokens, untranscribed=untranscribed)
+    if STATES * (lattice.depths[-1] - 1) > len(frames):
+        seconds = len(frames) * model.front_end.hop
         raise InputError(
-            f"its {len(words)} words cannot be spoken in {len(frames) * model.front_end.hop:.2f} "
-            "s; "
-            "check that the transcript belongs to this audio"
+            f"its {len(tokens)} words cannot be spoken in {seconds:.2f} s; check that the "
+            "transcript belongs to this audio"
         )
-    built = network.build(words, model.units, model.stays)
-    blocks = [slice(at, at + _FRAMES_A_BLOCK) for at in range(0, len(frames), _FRAMES_A_BLOCK)]
+    built = network.build(lattice, model.units, model.stays)
     small = len(frames) * len(built.graph.columns) < _EXHAUSTIVE_CELLS
-    for beam, bonus in [(np.inf, 0.0)] if small else _ATTEMPTS:
-        search = Search(_hurried(built, words, bonus) if bonus else built.graph, beam)
-        for block in blocks:
-            search.advance(scores := relative_scores(model, frames[block], built.units))
-        if len(states := search.best_path()[1]):
+    beam = np.inf if small else _BEAM
+    for assumed_fit in (0.0, _POOR_FIT):
+        if path := _search(model, built, frames, assumed_fit - _CATCH_ALL_MARGIN, beam):
             break
     else:
-        raise InputError(
-            "its transcript cannot be fitted to it; check that the two belong together"
-        )
-    columns = built.graph.columns[states]
-    units, fits = built.units[columns], np.empty(len(frames))
-    for block in reversed(blocks):
-        own = columns[block]
-        if block is not blocks[-1]:
-            used, own = np.unique(units[block], return_inverse=True)
-            scores = relative_scores(model, frames[block], used)
-        fits[block] = scores[np.arange(len(own)), own]
+        path = _search(model, _hurried(built), frames, _WORST_FIT, _WIDEST_BEAM)
+        if not path:
+            raise InputError(
+                "its transcript cannot be fitted to it; check that the two belong together"
+            )
+        return path
+    # Where even the right words fit poorly, the catch-all may have taken some of their sound.
+    if (path.units < 0).any() and path.fit < assumed_fit - _FIT_TOLERANCE:
+        return _search(model, built, frames, path.fit - _CATCH_ALL_MARGIN, beam) or path
+    return path
+
+
+def _search(
+    model: AcousticModel, built: Network, frames: np.ndarray, catch_all_fit: float, beam: float
+) -> Path | None:
+    """The best path, unless the beam lost all that reach the transcript's end."""
+    graph = built.graph
+    search = Search(graph, beam)
+    shallowest_ahead = np.minimum.accumulate(built.depths[::-1])[::-1]
+    live = np.zeros(1, int)
+    # To keep all the scores would take gigabytes, so only those of the leading path are kept.
+    leading = np.empty(len(frames), int)
+    fits = np.empty(len(frames))
+    for rows in _in_blocks(np.arange(len(frames))):
+        # Only the part of the transcript that the search can reach in this block is scored.
+        deepest = built.depths[live].max() + len(rows) // STATES + 1
+        first = max(live.min() - 1, 0)
+        last = np.searchsorted(shallowest_ahead, deepest, side="right")
+        columns = np.unique(graph.columns[first * STATES : last * STATES])
+        scores = np.empty((len(rows), len(built.units)), np.float32)
+        scores[:, columns] = _fits(model, frames[rows], built.units[columns], catch_all_fit)
+        search.advance(scores)
+        live = search.live_states // STATES
+        leading[rows] = graph.columns[search.leading_states(len(rows))]
+        fits[rows] = scores[np.arange(len(rows)), leading[rows]]
+    states = search.best_path()[1]
+    if not len(states):
+        return None
+    for rows in _in_blocks(np.flatnonzero(graph.columns[states] != leading)):
+        units, places = np.unique(built.units[graph.columns[states[rows]]], return_inverse=True)
+        fits[rows] = _fits(model, frames[rows], units, catch_all_fit)[np.arange(len(rows)), places]
+    return _path_through(built, states, fits)
+
+
+def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[at : at + _FRAMES_PER_BLOCK] for at in range(0, len(rows), _FRAMES_PER_BLOCK)]
+
+
+def _path_through(built: Network, states: np.ndarray, fits: np.ndarray) -> Path:
     starts, _ = ragged.runs(states // STATES)
     phones = [built.phones[each] for each in states[starts] // STATES]
-    return Path(phones, np.r_[starts, len(frames)], states % STATES, units, fits)
-
-
-def _hurried(built: network.Network, words: Sequence[Word], bonus: float) -> StateGraph:
-    """Every complete path gains the same, so only the pruning changes."""
-    passed = np.r_[0, np.cumsum([len(word.pronunciations[0]) for word in words])]
-    reached = np.maximum.accumulate([phone.word + 1 for phone in built.phones])
-    gain, graph = bonus * passed[reached].repeat(STATES), built.graph
-    return graph._replace(
-        initial=graph.initial + gain,
-        weights=graph.weights + gain[graph.targets] - gain[graph.sources],
+    chosen = sorted({phone.word for phone in phones} - {-1})
+    numbers = {-1: -1} | {word: number for number, word in enumerate(chosen)}
+    return Path(
+        [built.words[each] for each in chosen],
+        [phone._replace(word=numbers[phone.word]) for phone in phones],
+        np.r_[starts, len(states)],
+        states % STATES,
+        built.units[built.graph.columns[states]],
+        fits,
     )
 
 
-def relative_scores(model: AcousticModel, frames: np.ndarray, units: np.ndarray) -> np.ndarray:
-    scores, best = model.scores(frames, units)
-    scores = np.maximum(scores - best[:, None], _WORST_FIT)
-    scores[:, units < 0] = -_CATCH_ALL_COST
+def _hurried(built: Network) -> Network:
+    """Every complete path keeps its score, so only the pruning changes."""
+    graph = built.graph
+    gain = _PHONE_BONUS * built.depths.repeat(STATES)
+    graph = graph._replace(
+        initial=graph.initial + gain,
+        final=graph.final - gain,
+        weights=graph.weights + gain[graph.targets] - gain[graph.sources],
+    )
+    return replace(built, graph=graph)
+
+
+def _fits(
+    model: AcousticModel, frames: np.ndarray, units: np.ndarray, catch_all_fit: float
+) -> np.ndarray:
+    """Log likelihoods (frame, unit), less the best that any phone gives each frame."""
+    pause = np.array(model.units(PAUSE, PAUSE, PAUSE, ALONE))
+    wanted = np.unique(np.maximum(np.r_[units, pause, model.rivals], 0))
+    scores = model.scores(frames, wanted)
+    scores -= scores[:, np.searchsorted(wanted, model.rivals)].max(axis=1, keepdims=True)
+    silence = scores[:, np.searchsorted(wanted, pause)].max(axis=1, keepdims=True)
+    scores = np.maximum(scores[:, np.searchsorted(wanted, units)], _WORST_FIT)
+    scores[:, units == CATCH_ALL_UNIT] = catch_all_fit
+    scores[:, units == UNTRANSCRIBED_UNIT] = np.maximum(
+        silence - _INNER_SILENCE_COST, catch_all_fit
+    )
     return scores

@@ -1,15 +1,17 @@
 """An alignment: timed words and phones, each with a confidence."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from phonotrace.alignment.lexicon import CATCH_ALL
+from phonotrace.alignment.network import UNTRANSCRIBED
 from phonotrace.alignment.paths import Path
-from phonotrace.alignment.words import Word
-from phonotrace.corpora.utterance import Span
-from phonotrace.numerics import ragged
+from phonotrace.corpora.utterance import Span, Utterance
 
 # A mean fit of this has confidence one half; fits this much apart have odds e apart.
 _EVEN_FIT, _FIT_SPREAD = -5.0, 1.5
@@ -40,6 +42,19 @@ class Alignment:
         }
         return cls(**record | spans)
 
+    @classmethod
+    def of_correction(cls, utterance: Utterance) -> "Alignment":
+        """The user's own times, which are taken to be certain."""
+        return cls(
+            utterance.words,
+            utterance.phones,
+            [1.0] * len(utterance.words),
+            [1.0] * len(utterance.phones),
+            [""] * len(utterance.words),
+            confidence=1.0,
+            corrected=True,
+        )
+
     def rows(self, unit: str) -> Iterator[dict[str, Any]]:
         """A row for each `word` or `phone`."""
         spans, confidences = (
@@ -59,32 +74,41 @@ class Alignment:
             )
 
     @classmethod
-    def of(cls, words: Sequence[Word], path: Path, edges: np.ndarray) -> "Alignment":
+    def of(cls, path: Path, edges: np.ndarray) -> "Alignment":
         """`edges` are the times of the path's boundaries."""
-        frames, owners = np.diff(path.edges), np.array([phone.word for phone in path.phones])
-        fits, spoken = ragged.sums(path.fits, frames), np.flatnonzero(owners >= 0)
-        starts, ends = ragged.runs(owners[spoken])
-        word_fits = np.add.reduceat(fits[spoken], starts) / np.add.reduceat(frames[spoken], starts)
-        # Speech that the transcript lacks lies in its pauses, so their bad frames count too.
-        hidden = np.minimum(path.fits[(owners < 0).repeat(frames)] - _EVEN_FIT, 0).sum()
-        fit = float((fits[spoken].sum() + hidden) / frames[spoken].sum())
         times = edges.tolist()
-        return cls(
-            [
-                Span(times[a], times[b + 1], word.label)
-                for word, a, b in zip(words, spoken[starts], spoken[ends - 1], strict=True)
-            ],
-            [Span(times[each], times[each + 1], path.phones[each].label) for each in spoken],
-            _confidence(word_fits).tolist(),
-            _confidence(fits[spoken] / frames[spoken]).tolist(),
-            [word.doubt for word in words],
-            fit,
-            float(_confidence(np.array(fit))),
-        )
+        starts = path.edges.tolist()
+        totals = np.r_[0, np.cumsum(path.fits)][starts].tolist()
+        found = cls(word_doubts=[word.doubt for word in path.words], fit=path.fit)
+        found.confidence = _confidence(found.fit)
+
+        def measured(indices: list[int], label: str) -> tuple[Span, float]:
+            first, stop = indices[0], indices[-1] + 1
+            fit = (totals[stop] - totals[first]) / (starts[stop] - starts[first])
+            return Span(times[first], times[stop], label), _confidence(fit)
+
+        spoken = [index for index, phone in enumerate(path.phones) if phone.word >= 0]
+        for number, group in groupby(spoken, lambda index: path.phones[index].word):
+            indices = list(group)
+            span, confidence = measured(indices, path.words[number].label)
+            found.words.append(span)
+            found.word_confidences.append(confidence)
+            # The catch-all is repeated only to give an unknown word a least duration.
+            is_unknown = all(path.phones[index].label == CATCH_ALL for index in indices)
+            for own in [indices] if is_unknown else [[index] for index in indices]:
+                span, confidence = measured(own, path.phones[own[0]].label)
+                found.phones.append(span)
+                found.phone_confidences.append(confidence)
+        found.untranscribed = [
+            Span(times[index], times[index + 1], "untranscribed")
+            for index, phone in enumerate(path.phones)
+            if phone == UNTRANSCRIBED
+        ]
+        return found
 
 
-def _confidence(fits: np.ndarray) -> np.ndarray:
-    return np.round(0.5 + 0.5 * np.tanh((fits - _EVEN_FIT) / (2 * _FIT_SPREAD)), 4)
+def _confidence(fit: float) -> float:
+    return round(0.5 + 0.5 * math.tanh((fit - _EVEN_FIT) / (2 * _FIT_SPREAD)), 4)
 
 
 def least_fit(fits: Sequence[float]) -> float:

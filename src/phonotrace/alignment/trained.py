@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from phonotrace.alignment.background import near_speech
 from phonotrace.alignment.context import ContextUnits, in_context, stay_chances
 from phonotrace.alignment.lexicon import PAUSE
 from phonotrace.alignment.network import PAUSED, STATES, Phone, place_of
 from phonotrace.alignment.paths import Path, best_paths
-from phonotrace.alignment.words import Word
+from phonotrace.alignment.words import Token
 from phonotrace.errors import InputError
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.features.moments import token_moments
@@ -36,9 +37,13 @@ class PhoneModel:
 
     dimensions: ClassVar = {"repeats": ("unit",)}
 
+    @property
+    def rivals(self) -> np.ndarray:
+        return np.arange(len(self.repeats))
+
     def prepare(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """One speaker's frames, normalised and projected."""
-        return self.hmm.lens_.view(self.view.transform(frames, lengths, 0 * lengths), lengths)
+        return self.hmm.lens_.view(_normalised(self.front_end, self.view, frames, lengths), lengths)
 
     def adapted(
         self, frames: np.ndarray, lengths: np.ndarray, paths: Sequence[Path | InputError]
@@ -58,11 +63,10 @@ class PhoneModel:
         return self.context.of(left, phone, right)
 
     def stays(self, units: np.ndarray) -> np.ndarray:
-        return np.where(units < 0, 0.8, self.repeats[units])
+        return self.repeats[units]
 
-    def scores(self, frames: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.hmm.mixtures_.log_likelihoods(frames)
-        return scores[:, units], scores.max(axis=1)
+    def scores(self, frames: np.ndarray, units: np.ndarray) -> np.ndarray:
+        return self.hmm.mixtures_.log_likelihoods(frames)[:, units]
 
 
 @dataclass
@@ -71,32 +75,48 @@ class Speech:
 
     frames: np.ndarray
     lengths: np.ndarray
-    words: list[list[Word]]
+    transcripts: list[list[Token]]
     paths: list[Path | InputError]  # empty for a flat start
 
 
 def train(front_end: FrontEnd, speakers: list[Speech], spread: Mapper = map) -> PhoneModel:
     """Embedded Viterbi training. Each speaker's `paths` end up as the last round's."""
     view = View(normalize="speaker").fit(
-        np.concatenate([token_moments(s.frames, s.lengths) for s in speakers]),
+        np.concatenate([_speech_moments(front_end, s.frames, s.lengths) for s in speakers]),
         np.arange(len(speakers)).repeat([len(each.lengths) for each in speakers]),
     )
-    normalised = [view.transform(each.frames, each.lengths, 0 * each.lengths) for each in speakers]
+    normalised = [_normalised(front_end, view, each.frames, each.lengths) for each in speakers]
     rounds = _CONTEXT_ROUNDS if speakers[0].paths else _FLAT_ROUNDS + _CONTEXT_ROUNDS
     for each, frames in zip(speakers, normalised, strict=True):
         each.paths = each.paths or list(
-            map(_even_path, each.words, each.lengths, *loud_parts(frames, each.lengths))
+            map(_even_path, each.transcripts, each.lengths, *loud_parts(frames, each.lengths))
         )
     for mixtures, rich in rounds:
         model = _estimate(front_end, view, normalised, speakers, mixtures, rich)
 
-        def realign(speech: Speech, model: PhoneModel = model) -> list[Path | InputError]:
+        def realign(
+            speech: Speech, model: PhoneModel = model, rich: bool = rich
+        ) -> list[Path | InputError]:
             frames = model.prepare(speech.frames, speech.lengths)
-            return best_paths(model, speech.words, frames, speech.lengths)
+            # The first models fit so loosely that they would take speech for untranscribed sound.
+            return best_paths(model, speech.transcripts, frames, speech.lengths, untranscribed=rich)
 
         for each, paths in zip(speakers, spread(realign, speakers), strict=True):
             each.paths = paths
     return model
+
+
+def _speech_moments(front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    speech = near_speech(front_end, frames, lengths)
+    return token_moments(frames[speech], ragged.sums(speech, lengths).astype(int))
+
+
+def _normalised(
+    front_end: FrontEnd, view: View, frames: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """One speaker's frames, standardised by those that are near speech."""
+    moments = _speech_moments(front_end, frames, lengths)
+    return view.apply(frames, lengths, *view.statistics(moments, np.zeros_like(lengths)))
 
 
 def _estimate(
@@ -134,8 +154,9 @@ def _estimate(
     return PhoneModel(front_end, view, context, hmm, stay_chances(units[units >= 0], context.count))
 
 
-def _even_path(words: list[Word], frames: int, first: int, spoken: int) -> Path | InputError:
+def _even_path(tokens: list[Token], frames: int, first: int, spoken: int) -> Path | InputError:
     """The loud part divided evenly among the phones, between two pauses."""
+    words = [word for token in tokens for word in token[0]]
     phones = [
         Phone(label, number, place_of(index, len(word.pronunciations[0])))
         for number, word in enumerate(words)
@@ -146,4 +167,4 @@ def _even_path(words: list[Word], frames: int, first: int, spoken: int) -> Path 
         return InputError("too short for its transcript")
     edges = np.r_[0, np.linspace(first, last, len(phones) + 1).astype(int), frames]
     states = (ragged.progress(np.diff(edges)) * STATES).astype(int)
-    return Path([PAUSED, *phones, PAUSED], edges, states, states, np.zeros(frames))
+    return Path(words, [PAUSED, *phones, PAUSED], edges, states, states, np.zeros(frames))

@@ -36,11 +36,21 @@ class Search:
                 if 2 * self._used > len(self._history):
                     self._history = np.concatenate([self._history, np.empty_like(self._history)])
 
+    @property
+    def live_states(self) -> np.ndarray:
+        """The states that the beam kept at the latest frame."""
+        return self._history[self._used - self._live : self._used, _STATE]
+
+    def leading_states(self, frames: int) -> np.ndarray:
+        """The last `frames` states of the best path so far, which need not be able to end."""
+        leader = self._used - self._live + int(self._scores[: self._live].argmax())
+        states: np.ndarray = _trace_back(self._history, leader, frames)
+        return states
+
     def best_path(self) -> tuple[float, np.ndarray]:
         """The best complete path's log weight and states; −∞ and no states if none survived."""
         first = self._used - self._live
-        states = self._history[first : self._used, _STATE]
-        totals = self._scores[: self._live] + self._graph.final[states]
+        totals = self._scores[: self._live] + self._graph.final[self.live_states]
         if not self._live or totals.max() == -np.inf:
             return -np.inf, np.empty(0, int)
         return totals.max(), _trace_back(self._history, first + int(totals.argmax()), self._frames)

@@ -1,0 +1,91 @@
+"""What lies behind and between the speech in a recording: digital silence, pauses and noise."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
+
+from phonotrace.features.endpoints import LOG_POWER_PER_DECIBEL
+from phonotrace.features.frontend import FrontEnd
+from phonotrace.numerics import ragged
+
+# No microphone is this far below the speech that it records, so such a stretch was edited in.
+_DIGITAL_DECIBELS = 80
+# It is filled with noise about as faint as a studio's.
+_FILLING_DECIBELS = 60
+_SILENT_SECONDS = 0.005
+# Where nothing at all sounds, the filling is about one step of 16-bit audio.
+_LEAST_FILLING = 1e-5
+# Every vowel is within this many decibels of a loud one.
+_VOWEL_DECIBELS = 25
+# Consonants lie within this many seconds of a vowel.
+_CONSONANT_SECONDS = 0.15
+# Spectral subtraction removes this many times the noise, because the noise fluctuates.
+_OVERSUBTRACTION = 1.5
+# It lowers no band by more than 15 dB, and leaves alone any noise that is 40 dB below the speech.
+_LEAST_GAIN = 0.03
+_HARMLESS_NOISE = 1e-4
+_NOISE_QUANTILE = 0.05
+# Frames and bands over which power is averaged before it is compared with the noise.
+_SMOOTHING = (3, 5)
+
+
+def without_digital_silence(signal: np.ndarray, rate: int) -> np.ndarray:
+    """The signal with faint noise in any stretch of zeros, which no acoustic model has met."""
+    size = round(_SILENT_SECONDS * rate)
+    if len(signal) < size:
+        return signal
+    pieces = np.pad(signal, (0, -len(signal) % size), mode="reflect").reshape(-1, size)
+    amplitudes = pieces.std(axis=1)
+    silent = amplitudes <= amplitudes.max() * 10 ** (-_DIGITAL_DECIBELS / 20)
+    if not silent.any():
+        return signal
+    filling = _LEAST_FILLING
+    if not silent.all():
+        filling = np.quantile(amplitudes[~silent], 0.95) * 10 ** (-_FILLING_DECIBELS / 20)
+    pieces[silent] += filling * np.random.default_rng(0).standard_normal((silent.sum(), size))
+    return pieces.ravel()[: len(signal)]
+
+
+def near_speech(front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Which frames of stacked utterances are loud, or close to one that is.
+
+    Statistics of these frames do not depend on how much silence a recording holds.
+    """
+    reach = round(_CONSONANT_SECONDS / front_end.hop)
+    levels = front_end.level(frames[:, : front_end.n_static])
+    return np.concatenate(
+        [maximum_filter1d(_is_loud(own), 2 * reach + 1) for own in ragged.split(levels, lengths)]
+    )
+
+
+def _is_loud(levels: np.ndarray) -> np.ndarray:
+    """Divide the frames into a quiet and a loud class by Otsu's method."""
+    ordered = np.sort(levels).astype(float)
+    below = np.arange(len(ordered))
+    excess = np.cumsum(ordered - ordered.mean()) - (ordered - ordered.mean())
+    loud = ordered[np.argmax(excess**2 / np.maximum(below * (len(ordered) - below), 1)) :]
+    # With padding around room noise, the loud class can take in the room noise too.
+    least_vowel = np.quantile(loud, 0.9) - _VOWEL_DECIBELS * LOG_POWER_PER_DECIBEL
+    return levels >= max(loud[0], least_vowel)
+
+
+def without_noise(power: np.ndarray, lengths: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """One speaker's power spectra (frame, band) after spectral subtraction of steady noise.
+
+    `speech` marks the frames that are `near_speech`. The noise is measured among them, where
+    padding cannot hide it.
+    """
+    utterances = list(zip(ragged.split(power, lengths), ragged.split(speech, lengths), strict=True))
+    noises = np.array(
+        [
+            np.quantile(uniform_filter1d(own, 5, axis=0)[near], _NOISE_QUANTILE, axis=0)
+            for own, near in utterances
+        ]
+    )
+    # The quietest part of a short turn may still be speech, so the other turns limit its noise.
+    usual = np.quantile(noises, 0.5, axis=0, weights=lengths, method="inverted_cdf")
+    cleaned = []
+    for (own, near), noise in zip(utterances, np.minimum(noises, usual), strict=True):
+        least_gain = np.clip(_HARMLESS_NOISE * own[near].mean(axis=0) / noise, _LEAST_GAIN, 1)
+        ratios = np.maximum(uniform_filter(own / noise, _SMOOTHING), _OVERSUBTRACTION)
+        cleaned.append(own * np.maximum(1 - _OVERSUBTRACTION / ratios, least_gain))
+    return np.concatenate(cleaned)
