@@ -9,8 +9,8 @@ from phonotrace.numerics import ragged
 
 # No microphone is this far below the speech that it records, so such a stretch was edited in.
 _DIGITAL_DECIBELS = 80
-# It is filled with noise about as faint as a studio's.
-_FILLING_DECIBELS = 60
+# It is filled with noise about as faint as a quiet room's.
+_FILLING_DECIBELS = 50
 _SILENT_SECONDS = 0.005
 # Where nothing at all sounds, the filling is about one step of 16-bit audio.
 _LEAST_FILLING = 1e-5

@@ -13,8 +13,8 @@ from phonotrace.models.hmm.graph import StateGraph, from_arcs
 STATES = 3
 # A phone's place in its word, numbered as the English model does.
 INSIDE, FIRST, LAST, ALONE = range(4)
-# These units belong to no acoustic model. One is any sound, and the other any sound or silence.
-CATCH_ALL_UNIT, UNTRANSCRIBED_UNIT = -1, -2
+# These units belong to no acoustic model. The first fits any word; the second also fits silence.
+CATCH_ALL_UNIT, ANY_SOUND_UNIT = -1, -2
 _CATCH_ALL_STAY = 0.8
 # Log weights. A pause must be worth a few frames, and untranscribed sound about a short word.
 _PAUSE_WEIGHT = -6.0
@@ -127,10 +127,16 @@ def build(lattice: Lattice, units: Units, stays: Callable[[np.ndarray], np.ndarr
     entries: dict[tuple[int, int], set[int]] = {}
     exits: dict[tuple[int, int], set[int]] = {}
     for number, phone in enumerate(phones[1:-1], 1):
+        catch_all: tuple[int, ...] = ()
+        if phone.label == CATCH_ALL:
+            is_word = phone.word >= 0 and lattice.words[phone.word].doubt == UNKNOWN
+            catch_all = (CATCH_ALL_UNIT if is_word else ANY_SOUND_UNIT,) * STATES
         made: dict[tuple[int, ...], int] = {}
         for before in lattice.precedes[number]:
             for after in follows[number]:
-                own = _units_of(phones[before], phone, phones[after], units)
+                own = catch_all or tuple(
+                    units(phones[before].label, phone.label, phones[after].label, phone.place)
+                )
                 if own not in made:
                     made[own] = len(sources)
                     sources.append(number)
@@ -147,12 +153,6 @@ def build(lattice: Lattice, units: Units, stays: Callable[[np.ndarray], np.ndarr
         columns, chances[columns], runs, np.array(lattice.weights)[sources], links, first, last
     )
     return Network(graph, used, lattice.words, runs, np.array(lattice.depths)[sources])
-
-
-def _units_of(left: Phone, phone: Phone, right: Phone, units: Units) -> tuple[int, ...]:
-    if phone.label == CATCH_ALL:
-        return (UNTRANSCRIBED_UNIT if phone.word < 0 else CATCH_ALL_UNIT,) * STATES
-    return tuple(units(left.label, phone.label, right.label, phone.place))
 
 
 def _joined(

@@ -10,9 +10,9 @@ from phonotrace.alignment import network
 from phonotrace.alignment.lexicon import PAUSE
 from phonotrace.alignment.network import (
     ALONE,
+    ANY_SOUND_UNIT,
     CATCH_ALL_UNIT,
     STATES,
-    UNTRANSCRIBED_UNIT,
     Lattice,
     Network,
     Phone,
@@ -23,21 +23,20 @@ from phonotrace.features.frontend import FrontEnd
 from phonotrace.models.hmm.search import Search
 from phonotrace.numerics import ragged
 
-# The beam lets a path get past some 25 words that were never spoken.
-_BEAM = 2000.0
-# The last resort is a wider beam, with a bonus for every phone so that no path falls behind.
-_WIDEST_BEAM, _PHONE_BONUS = 8000.0, 15.0
+# For each attempt, the fit that the right words are assumed to have, and a beam. The first suits
+# clean speech. The second suits poor sound, or gets past some 50 words that were never spoken.
+_ATTEMPTS = ((0.0, 1500.0), (-3.0, 8000.0))
+# The last resort gives a bonus for every phone passed, so that no path falls behind.
+_PHONE_BONUS = 15.0
 _EXHAUSTIVE_CELLS = 1 << 23
 _FRAMES_PER_BLOCK = 512
 # No frame may cost a path more than this, so that a cough cannot drag the words around it.
 _WORST_FIT = -25.0
 # "Any sound" fits this much worse than the right words, and so better than the wrong ones.
 _CATCH_ALL_MARGIN = 4.0
-# The right words are first taken to fit at 0, as in clean speech, and failing that at this.
-_POOR_FIT = -3.0
-# A search is repeated if they turn out to fit worse than was assumed by more than this.
+# A search is repeated if the words' fit turns out to be this far from what was assumed.
 _FIT_TOLERANCE = 1.0
-# Silence fits untranscribed sound a little worse than a pause, which leaves its ends to the pause.
+# A comment or untranscribed sound may hold silence, but leaves any at its ends to a pause.
 _INNER_SILENCE_COST = 0.2
 
 
@@ -106,21 +105,19 @@ def best_path(
         )
     built = network.build(lattice, model.units, model.stays)
     small = len(frames) * len(built.graph.columns) < _EXHAUSTIVE_CELLS
-    beam = np.inf if small else _BEAM
-    for assumed_fit in (0.0, _POOR_FIT):
+    for assumed_fit, beam in [(0.0, np.inf)] if small else _ATTEMPTS:
         if path := _search(model, built, frames, assumed_fit - _CATCH_ALL_MARGIN, beam):
-            break
-    else:
-        path = _search(model, _hurried(built), frames, _WORST_FIT, _WIDEST_BEAM)
-        if not path:
-            raise InputError(
-                "its transcript cannot be fitted to it; check that the two belong together"
-            )
+            # Where even the right words fit poorly, the catch-all may have taken their sound.
+            fit = min(path.fit, 0.0)
+            took_sound = (path.units < 0).any()
+            if fit > assumed_fit + _FIT_TOLERANCE or (
+                took_sound and fit < assumed_fit - _FIT_TOLERANCE
+            ):
+                return _search(model, built, frames, fit - _CATCH_ALL_MARGIN, beam) or path
+            return path
+    if path := _search(model, _hurried(built), frames, _WORST_FIT, beam):
         return path
-    # Where even the right words fit poorly, the catch-all may have taken some of their sound.
-    if (path.units < 0).any() and path.fit < assumed_fit - _FIT_TOLERANCE:
-        return _search(model, built, frames, path.fit - _CATCH_ALL_MARGIN, beam) or path
-    return path
+    raise InputError("its transcript cannot be fitted to it; check that the two belong together")
 
 
 def _search(
@@ -197,7 +194,5 @@ def _fits(
     silence = scores[:, np.searchsorted(wanted, pause)].max(axis=1, keepdims=True)
     scores = np.maximum(scores[:, np.searchsorted(wanted, units)], _WORST_FIT)
     scores[:, units == CATCH_ALL_UNIT] = catch_all_fit
-    scores[:, units == UNTRANSCRIBED_UNIT] = np.maximum(
-        silence - _INNER_SILENCE_COST, catch_all_fit
-    )
+    scores[:, units == ANY_SOUND_UNIT] = np.maximum(silence - _INNER_SILENCE_COST, catch_all_fit)
     return scores

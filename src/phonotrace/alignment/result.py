@@ -15,6 +15,8 @@ from phonotrace.corpora.utterance import Span, Utterance
 
 # A mean fit of this has confidence one half; fits this much apart have odds e apart.
 _EVEN_FIT, _FIT_SPREAD = -5.0, 1.5
+# Up to this many untranscribed frames count against a transcript, with the fit of wrong words.
+_MOST_LEFT_OUT, _WRONG_FIT = 30, -8.0
 WRONG_TRANSCRIPT = "the transcript may be wrong"
 
 
@@ -79,7 +81,7 @@ class Alignment:
         times = edges.tolist()
         starts = path.edges.tolist()
         totals = np.r_[0, np.cumsum(path.fits)][starts].tolist()
-        found = cls(word_doubts=[word.doubt for word in path.words], fit=path.fit)
+        found = cls(word_doubts=[word.doubt for word in path.words], fit=_transcript_fit(path))
         found.confidence = _confidence(found.fit)
 
         def measured(indices: list[int], label: str) -> tuple[Span, float]:
@@ -105,6 +107,17 @@ class Alignment:
             if phone == UNTRANSCRIBED
         ]
         return found
+
+
+def _transcript_fit(path: Path) -> float:
+    """The words' mean fit, lowered where they are few and much else was said.
+
+    A word or two can be found in almost any speech.
+    """
+    frames = np.diff(path.edges)
+    spoken = frames[[phone.word >= 0 for phone in path.phones]].sum()
+    left_out = min(frames[[phone == UNTRANSCRIBED for phone in path.phones]].sum(), _MOST_LEFT_OUT)
+    return float((path.fit * spoken + _WRONG_FIT * left_out) / (spoken + left_out))
 
 
 def _confidence(fit: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from phonotrace.alignment.background import near_speech
 from phonotrace.alignment.context import ContextUnits, in_context, stay_chances
@@ -24,6 +25,7 @@ _CONTEXT_TOKENS = 25
 # Each round of Viterbi training: Gaussians a state, and whether with context and adaptation.
 _FLAT_ROUNDS = [(1, False)] * 7 + [(2, False)] * 2 + [(4, False)]
 _CONTEXT_ROUNDS = [(4, True), (8, True)]
+_PAUSE_FRAMES, _PAUSE_STEP = 20, 20
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
@@ -141,17 +143,25 @@ def _estimate(
     units = context.of_frames(
         tokens, durations, np.concatenate([path.states for _, _, path in found])
     )
-    owners = np.arange(len(found)).repeat([len(frames) for _, frames, _ in found])[units >= 0]
+    used = (units >= 0) & np.concatenate([_is_telling(path) for _, _, path in found])
+    owners = np.arange(len(found)).repeat([len(frames) for _, frames, _ in found])[used]
     kept, lengths = np.unique(owners, return_counts=True)
     hmm = WordHMM(
         mixtures=mixtures, iterations=2, variance_floor=0.05, project=rich, adapt=rich
     ).fit_units(
-        np.concatenate([frames for _, frames, _ in found])[units >= 0],
-        units[units >= 0],
+        np.concatenate([frames for _, frames, _ in found])[used],
+        units[used],
         lengths,
         speakers=[found[each][0] for each in kept],
     )
     return PhoneModel(front_end, view, context, hmm, stay_chances(units[units >= 0], context.count))
+
+
+def _is_telling(path: Path) -> np.ndarray:
+    """Which frames to train on. Deep inside a pause, few are, lest padding outweigh the room."""
+    spoken = np.repeat([phone.word >= 0 for phone in path.phones], np.diff(path.edges))
+    near = maximum_filter1d(spoken, 2 * _PAUSE_FRAMES + 1)
+    return near | (np.arange(len(spoken)) % _PAUSE_STEP == 0)
 
 
 def _even_path(tokens: list[Token], frames: int, first: int, spoken: int) -> Path | InputError:
