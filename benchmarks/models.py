@@ -1,9 +1,6 @@
 """The models through Python, beside their peers, on one core."""
 
-import random
-import re
 import tempfile
-from contextlib import suppress
 
 import numpy as np
 import soundfile
@@ -12,10 +9,8 @@ from pocketsphinx import Decoder
 from timing import CORPORA, best_time, pipeline, report, seconds, utterances_of
 
 import phonotrace
-from phonotrace import HTM, Aligner, FrontEnd, Minerva2, TemporalEcho, listening
+from phonotrace import HTM, FrontEnd, Minerva2, TemporalEcho, listening
 from phonotrace.alignment.frame_labels import frame_classes
-from phonotrace.corpora.utterance import Span
-from phonotrace.evaluation.boundaries import accuracy, comparable
 from phonotrace.features import clock
 from phonotrace.numerics import ragged
 
@@ -79,80 +74,6 @@ def sphinx_pass(decoder, path):
     decoder.end_utt()
 
 
-def alignment():
-    utterances, root = utterances_of("timit", "timit_sample")
-    aligner, decoder = Aligner().fit(utterances, root), Decoder(bestpath=False, loglevel="FATAL")
-    texts = [
-        " ".join(word.label for word in each.words) for each in aligner.align(utterances, root)
-    ]
-
-    def peer():
-        for each, text in zip(utterances, texts, strict=True):
-            decoder.set_align_text(text)
-            sphinx_pass(decoder, root / each.path)
-            decoder.set_alignment()
-            sphinx_pass(decoder, root / each.path)
-
-    ours = best_time(lambda: aligner.align(utterances, root), 2)
-    print(f"alignment: {sum(each.duration for each in utterances) / ours:.0f} × real time")
-    report("alignment", ours, "pocketsphinx", seconds(peer))
-
-
-def boundaries():
-    """pocketsphinx's own alignments of TIMIT, by the measures of an `align` experiment."""
-    utterances, root = utterances_of("timit", "timit_sample")
-    decoder, words, phones = Decoder(bestpath=False, loglevel="FATAL"), [], []
-
-    def span(entry):
-        label = re.sub(r"\(\d+\)$", "", entry.name)
-        return Span(entry.start / 100, (entry.start + entry.duration) / 100, label)
-
-    for each in utterances:
-        found_words, found_phones = [], []
-        # A sentence that it cannot align, for want of a word or of a path, counts as missed.
-        with suppress(RuntimeError):
-            decoder.set_align_text(" ".join(word.label for word in each.words))
-            sphinx_pass(decoder, root / each.path)
-            decoder.set_alignment()
-            sphinx_pass(decoder, root / each.path)
-            for word in decoder.get_alignment():
-                found_words.append(span(word))
-                found_phones += [span(phone) for phone in word]
-        words.append((each.words, found_words))
-        phones.append((comparable(each.phones), comparable(found_phones)))
-    onsets, edges = accuracy(phones, "", ends=False), accuracy(words, "", ends=True)
-    print(
-        f"pocketsphinx, within 20 ms: {onsets['within_20ms']:.1%} of phone onsets and "
-        f"{edges['within_20ms']:.1%} of word edges; "
-        f"{sum(not found for _, found in words)} sentences not aligned"
-    )
-
-
-def flags():
-    """A tenth of the files get another's text."""
-    for format, path in (
-        ("timit", "timit_sample"),
-        ("sphinx", "an4"),
-        ("arctic", "arctic"),
-        ("librispeech", "librispeech"),
-    ):
-        (utterances, root), rng = utterances_of(format, path), random.Random(0)
-        texts = sorted({each.text for each in utterances})
-        swapped = np.arange(len(utterances)) % 10 == 3
-        for each in np.array(utterances)[swapped]:
-            each.text = rng.choice([text for text in texts if text != each.text])
-        flagged = np.array(
-            [
-                bool(each.flag or each.failure)
-                for each in Aligner(method="pretrained").align(utterances, root)
-            ]
-        )
-        print(
-            f"{path}: flagged {flagged[swapped].sum()} of {swapped.sum()} wrong, and "
-            f"{flagged[~swapped].sum()} of {(~swapped).sum()} right"
-        )
-
-
 def decoding():
     utterances, root = utterances_of("sphinx", "an4")
     paths = [root / each.path for each in utterances if each.columns["split"] == "test"]
@@ -188,5 +109,5 @@ def decoding():
 
 
 def main():
-    for part in (temporal, htm, alignment, boundaries, flags, decoding):
+    for part in (temporal, htm, decoding):
         part()
