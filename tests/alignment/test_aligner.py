@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from helpers import listed, sentence_corpus, wav
+from helpers import DEMO_RATE, listed, sentence_corpus, tone, wav
 
 import phonotrace
 from phonotrace import Aligner
@@ -108,3 +108,41 @@ def test_a_long_recording_aligns_in_bounded_memory(corpus, aligner, tmp_path):
     tracemalloc.stop()
     assert share_in_place([found], own[:1], {own[0].id: truth}) > 0.9
     assert peak < 150e6
+
+
+def test_fit_align_is_fit_and_then_align(corpus, aligner):
+    utterances, root, _ = corpus
+    assert Aligner().fit_align(utterances, root) == aligner.align(utterances, root)
+
+
+def starts_with(added, place, corpus, aligner, folder):
+    """Word onsets after putting `added` at a sample, as times in the recording without it."""
+    utterances, root, _ = corpus
+    signal, rate = soundfile.read(root / utterances[0].path)
+    path = wav(folder / "changed.wav", np.insert(signal, place, added), rate)
+    found = aligner.align_file(path, utterances[0].text)
+    starts = np.array([word.start for word in found.words])
+    return starts - (starts > place / rate) * len(added) / rate, found
+
+
+@pytest.mark.parametrize("level", [0, 1e-9, 1e-4])
+@pytest.mark.parametrize("method", ["refined", "retrained"])
+def test_padding_moves_no_word(corpus, method, level, tmp_path):
+    aligner = Aligner(method=method).fit(corpus[0][:20], corpus[1])
+    padding = level * np.random.default_rng(0).standard_normal(5 * DEMO_RATE)
+    plain, _ = starts_with([], 0, corpus, aligner, tmp_path)
+    padded, found = starts_with(padding, 0, corpus, aligner, tmp_path)
+    np.testing.assert_allclose(padded, plain, atol=0.05)
+    assert not found.untranscribed
+
+
+@pytest.mark.parametrize("text", ["[laugh]", "oh"])
+@pytest.mark.parametrize("seconds", [0.035, 0.3])
+def test_a_turn_that_is_tiny_or_silent_is_placed(corpus, text, seconds, tmp_path):
+    utterances, root, _ = corpus
+    path = wav(tmp_path / "a.wav", np.r_[np.zeros(DEMO_RATE), tone(1, DEMO_RATE)], DEMO_RATE)
+    turn = replace(utterances[0], path=str(path), text=text, start=0.2, end=0.2 + seconds)
+    found, other = Aligner().fit_align([replace(turn, duration=2.0), utterances[1]], root)
+    assert [word.label for word in found.words] == [text]
+    assert turn.start <= found.words[0].start < found.words[0].end <= turn.end
+    assert len(other.words) == 5

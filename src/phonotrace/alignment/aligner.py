@@ -11,9 +11,10 @@ import numpy as np
 
 from phonotrace import listening, persistence
 from phonotrace.alignment import boundaries, trained
-from phonotrace.alignment.background import without_digital_silence
+from phonotrace.alignment.background import clean_frames
 from phonotrace.alignment.boundaries import BoundaryModel
 from phonotrace.alignment.english import EnglishModel
+from phonotrace.alignment.gaps import judged_by_loudness
 from phonotrace.alignment.lexicon import PAUSE, Lexicon
 from phonotrace.alignment.network import UNTRANSCRIBED
 from phonotrace.alignment.paths import AcousticModel, Path, best_paths
@@ -23,7 +24,7 @@ from phonotrace.alignment.trained import Mapper, PhoneModel
 from phonotrace.alignment.words import Token, choose_language, tokens_of
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError
-from phonotrace.features import clock, extraction
+from phonotrace.features import clock
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.numerics import ragged
 
@@ -115,7 +116,7 @@ class Aligner:
         spread: Mapper,
     ) -> list[Paths]:
         speakers = [
-            trained.Speech(*_frames_of(front_end, batch, root), self._transcripts(batch), paths)
+            trained.Speech(*clean_frames(front_end, batch, root), self._transcripts(batch), paths)
             for batch, paths in zip(batches, self._trusted(found), strict=True)
         ]
         self.phone_model = trained.train(front_end, speakers, spread)
@@ -183,15 +184,18 @@ class Aligner:
     def _paths(self, batch: list[Utterance], root: FilePath | str) -> Paths:
         model = self._model
         transcripts = self._transcripts(batch)
-        frames, lengths = _frames_of(model.front_end, batch, root)
-        frames = model.prepare(frames, lengths)
+        heard, lengths = clean_frames(model.front_end, batch, root)
+        frames = model.prepare(heard, lengths)
         paths = best_paths(model, transcripts, frames, lengths)
         if (
             self.phone_model
             and (moved := self.phone_model.adapted(frames, lengths, paths)) is not None
         ):
             paths = best_paths(model, transcripts, moved, lengths)
-        return paths
+        return [
+            judged_by_loudness(path, model.front_end, own) if isinstance(path, Path) else path
+            for path, own in zip(paths, ragged.split(heard, lengths), strict=True)
+        ]
 
     def _trusted(self, found: list[Paths]) -> list[Paths]:
         """The paths, with those of doubtful transcripts marked as failures."""
@@ -212,8 +216,8 @@ class Aligner:
         self, front_end: FrontEnd, batch: list[Utterance], paths: Paths, root: FilePath | str
     ) -> list[list[Stretch]]:
         """Each utterance's stretches of speech; none where it has no path."""
-        frames, lengths = _frames_of(front_end, batch, root)
-        stretches = []
+        frames, lengths = clean_frames(front_end, batch, root)
+        stretches: list[list[Stretch]] = []
         for each, own, path in zip(batch, ragged.split(frames, lengths), paths, strict=True):
             phones: Sequence[str | None]
             if _is_corrected(each):
@@ -279,20 +283,6 @@ def _sampled(utterances: Sequence[Utterance], seconds: float) -> list[Batch]:
     batches.sort(key=lambda batch: all(utterances[i].timing != "corrected" for i in batch))
     reached = np.cumsum([sum(utterances[i].seconds for i in batch) for batch in batches])
     return batches[: np.searchsorted(reached, seconds) + 1]
-
-
-def _frames_of(
-    front_end: FrontEnd, utterances: Sequence[Utterance], root: FilePath | str
-) -> tuple[np.ndarray, np.ndarray]:
-    def read(block: extraction.Block) -> np.ndarray:
-        return without_digital_silence(listening.read_block(block, front_end.rate), front_end.rate)
-
-    segments = listening.segments_of(utterances, root)
-    frames = [
-        extraction.compute(batch, front_end.hop, read, front_end.frames_at)
-        for batch in extraction.plan_batches(segments, front_end.hop)
-    ]
-    return np.concatenate(frames), extraction.frame_spans(segments, front_end.hop)[1]
 
 
 def _is_corrected(utterance: Utterance) -> bool:

@@ -1,8 +1,15 @@
 """What lies behind and between the speech in a recording: digital silence, pauses and noise."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
 
+from phonotrace import listening
+from phonotrace.corpora.utterance import Utterance
+from phonotrace.features import extraction
 from phonotrace.features.endpoints import LOG_POWER_PER_DECIBEL
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.numerics import ragged
@@ -23,12 +30,38 @@ _OVERSUBTRACTION = 1.5
 # It lowers no band by more than 15 dB, and leaves alone any noise that is 40 dB below the speech.
 _LEAST_GAIN = 0.03
 _HARMLESS_NOISE = 1e-4
+# The noise is a low quantile of the power, averaged over this many frames.
+_NOISE_FRAMES = 5
 _NOISE_QUANTILE = 0.05
+# Steady padding stays below this many times its least power.
+_PADDING_RANGE = 2.5
 # Frames and bands over which power is averaged before it is compared with the noise.
 _SMOOTHING = (3, 5)
 
 
-def without_digital_silence(signal: np.ndarray, rate: int) -> np.ndarray:
+def clean_frames(
+    front_end: FrontEnd, utterances: Sequence[Utterance], root: Path | str
+) -> tuple[np.ndarray, np.ndarray]:
+    """One speaker's stacked frames and their lengths, without digital silence or steady noise."""
+    spectra = replace(front_end, kind="log_mel", deltas=0)
+
+    def read(block: extraction.Block) -> np.ndarray:
+        return _without_digital_silence(listening.read_block(block, spectra.rate), spectra.rate)
+
+    segments = listening.segments_of(utterances, root)
+    lengths = extraction.frame_spans(segments, spectra.hop)[1]
+    log_power = np.concatenate(
+        [
+            extraction.compute(batch, spectra.hop, read, spectra.frames_at)
+            for batch in extraction.plan_batches(segments, spectra.hop)
+        ]
+    )
+    speech = near_speech(spectra, log_power, lengths)
+    power = _without_noise(np.exp(log_power, out=log_power), lengths, speech)
+    return front_end.from_energies(power, lengths), lengths
+
+
+def _without_digital_silence(signal: np.ndarray, rate: int) -> np.ndarray:
     """The signal with faint noise in any stretch of zeros, which no acoustic model has met."""
     size = round(_SILENT_SECONDS * rate)
     if len(signal) < size:
@@ -68,19 +101,13 @@ def _is_loud(levels: np.ndarray) -> np.ndarray:
     return levels >= max(loud[0], least_vowel)
 
 
-def without_noise(power: np.ndarray, lengths: np.ndarray, speech: np.ndarray) -> np.ndarray:
+def _without_noise(power: np.ndarray, lengths: np.ndarray, speech: np.ndarray) -> np.ndarray:
     """One speaker's power spectra (frame, band) after spectral subtraction of steady noise.
 
-    `speech` marks the frames that are `near_speech`. The noise is measured among them, where
-    padding cannot hide it.
+    `speech` marks the frames that are `near_speech`.
     """
     utterances = list(zip(ragged.split(power, lengths), ragged.split(speech, lengths), strict=True))
-    noises = np.array(
-        [
-            np.quantile(uniform_filter1d(own, 5, axis=0)[near], _NOISE_QUANTILE, axis=0)
-            for own, near in utterances
-        ]
-    )
+    noises = np.array([_noise(own, near) for own, near in utterances])
     # The quietest part of a short turn may still be speech, so the other turns limit its noise.
     usual = np.quantile(noises, 0.5, axis=0, weights=lengths, method="inverted_cdf")
     cleaned = []
@@ -88,4 +115,13 @@ def without_noise(power: np.ndarray, lengths: np.ndarray, speech: np.ndarray) ->
         least_gain = np.clip(_HARMLESS_NOISE * own[near].mean(axis=0) / noise, _LEAST_GAIN, 1)
         ratios = np.maximum(uniform_filter(own / noise, _SMOOTHING), _OVERSUBTRACTION)
         cleaned.append(own * np.maximum(1 - _OVERSUBTRACTION / ratios, least_gain))
-    return np.concatenate(cleaned)
+    return np.concatenate(cleaned, dtype=np.float32)
+
+
+def _noise(power: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """One utterance's noise in each band. Padding, which is fainter, must not hide it."""
+    smooth = uniform_filter1d(power, _NOISE_FRAMES, axis=0)
+    total = smooth.sum(axis=1)
+    # The loudest sound may be music, so quieter speech that is not `near` it counts as well.
+    above_padding = total > _PADDING_RANGE * np.quantile(total, _NOISE_QUANTILE)
+    return np.quantile(smooth[near | above_padding], _NOISE_QUANTILE, axis=0)

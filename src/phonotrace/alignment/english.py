@@ -9,10 +9,9 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from phonotrace.alignment.background import near_speech, without_noise
+from phonotrace.alignment.background import near_speech
 from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE, as_english, english_folder
 from phonotrace.alignment.network import CATCH_ALL_UNIT, STATES
-from phonotrace.features.cepstra import cosine_transform
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.models.hmm.mixtures import Expanded, Mixtures
 from phonotrace.numerics import ragged
@@ -47,25 +46,21 @@ class _Files:
     owners: np.ndarray  # each unit's phone
     stays: np.ndarray  # for each unit
     codebooks: list[Mixtures]  # for each stream, with a state a phone
-    weights: np.ndarray  # (stream, unit, Gaussian), as stored
+    weights: np.ndarray  # (stream, unit, Gaussian)
 
 
 @dataclass
 class EnglishModel:
-    front_end = _SphinxFrontEnd(
-        kind="log_mel", sample_rate=16_000, window=0.025625, filters=25, deltas=0
-    )
+    front_end = _SphinxFrontEnd(sample_rate=16_000, window=0.025625, filters=25, deltas=0)
 
     @property
     def rivals(self) -> np.ndarray:
         """The states of the phones without context."""
         return np.arange(len(_files().phones) * STATES)
 
-    def prepare(self, log_power: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """One speaker's log spectra as cepstra, less noise and their mean, with their deltas."""
-        speech = near_speech(self.front_end, log_power, lengths)
-        power = without_noise(np.exp(log_power), lengths, speech)
-        cepstra = np.log(power) @ cosine_transform(self.front_end.filters, _CEPSTRA)
+    def prepare(self, cepstra: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """One speaker's cepstra less their mean, with deltas as the model was trained on them."""
+        speech = near_speech(self.front_end, cepstra, lengths)
         at = cepstra[ragged.neighbours(lengths, np.arange(-3, 4)).T]
         deltas = at[5] - at[1]
         double_deltas = at[6] - at[2] - at[4] + at[0]
@@ -84,7 +79,7 @@ class EnglishModel:
         streams = [Expanded.of(each, _ORIGIN) for each in np.hsplit(frames, _STREAMS)]
         scores = np.empty((len(units), len(frames)), np.float32)
         for phone, own in enumerate(ragged.members(files.owners[units], len(files.phones))):
-            weights = _weight_table()[files.weights[:, units[own]]]
+            weights = files.weights[:, units[own]]
             total, product = 0.0, 1.0
             for stream, terms in enumerate(streams):
                 level, shares = _codebook(stream, phone).evaluate(terms)
@@ -132,12 +127,6 @@ def _codebook(stream: int, phone: int) -> Mixtures:
 
 
 @cache
-def _weight_table() -> np.ndarray:
-    # The codebooks are evaluated with equal weights, which this undoes.
-    return (np.exp(-_WEIGHT_UNIT * np.minimum(np.arange(256), 159)) * _GAUSSIANS).astype(np.float32)
-
-
-@cache
 def _files() -> _Files:
     folder = english_folder() / "en-us"
     names, triphones, owners, states = _definitions((folder / "mdef").read_bytes())
@@ -159,6 +148,8 @@ def _files() -> _Files:
     stored = np.frombuffer(
         (folder / "sendump").read_bytes()[-_STREAMS * _GAUSSIANS * len(owners) :], np.uint8
     )
+    # The codebooks are evaluated with equal weights, which the last factor undoes.
+    weights = np.exp(-_WEIGHT_UNIT * np.minimum(np.arange(256), 159)) * _GAUSSIANS
     return _Files(
         {PAUSE if name == "SIL" else name: number for number, name in enumerate(names)},
         triphones,
@@ -168,7 +159,9 @@ def _files() -> _Files:
             Mixtures(equal, means[:, s].astype(float), variances[:, s].astype(float), _ORIGIN)
             for s in range(_STREAMS)
         ],
-        np.ascontiguousarray(stored.reshape(_STREAMS, _GAUSSIANS, -1).swapaxes(1, 2)),
+        np.ascontiguousarray(
+            weights.astype(np.float32)[stored].reshape(_STREAMS, _GAUSSIANS, -1).swapaxes(1, 2)
+        ),
     )
 
 

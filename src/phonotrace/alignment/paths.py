@@ -37,7 +37,7 @@ _CATCH_ALL_MARGIN = 4.0
 # A search is repeated if the words' fit turns out to be this far from what was assumed.
 _FIT_TOLERANCE = 1.0
 # A comment or untranscribed sound may hold silence, but leaves any at its ends to a pause.
-_INNER_SILENCE_COST = 0.2
+_INNER_SILENCE_COST = 0.5
 
 
 class AcousticModel(Protocol):
@@ -65,10 +65,14 @@ class Path:
     fits: np.ndarray  # each frame's log likelihood, less the best that any phone gives it
 
     @property
+    def in_words(self) -> np.ndarray:
+        """Which frames belong to a word of the transcript."""
+        return np.repeat([phone.word >= 0 for phone in self.phones], np.diff(self.edges))
+
+    @property
     def fit(self) -> float:
         """The mean fit of the frames in words; NaN if there are only comments and unknown words."""
-        in_word = np.repeat([phone.word >= 0 for phone in self.phones], np.diff(self.edges))
-        fits = self.fits[in_word & (self.units >= 0)]
+        fits = self.fits[self.in_words & (self.units >= 0)]
         return float(fits.mean()) if len(fits) else np.nan
 
 
@@ -107,17 +111,36 @@ def best_path(
     small = len(frames) * len(built.graph.columns) < _EXHAUSTIVE_CELLS
     for assumed_fit, beam in [(0.0, np.inf)] if small else _ATTEMPTS:
         if path := _search(model, built, frames, assumed_fit - _CATCH_ALL_MARGIN, beam):
-            # Where even the right words fit poorly, the catch-all may have taken their sound.
-            fit = min(path.fit, 0.0)
-            took_sound = (path.units < 0).any()
-            if fit > assumed_fit + _FIT_TOLERANCE or (
-                took_sound and fit < assumed_fit - _FIT_TOLERANCE
-            ):
-                return _search(model, built, frames, fit - _CATCH_ALL_MARGIN, beam) or path
-            return path
+            return _revised(path, model, built, frames, assumed_fit, beam)
     if path := _search(model, _hurried(built), frames, _WORST_FIT, beam):
         return path
     raise InputError("its transcript cannot be fitted to it; check that the two belong together")
+
+
+def _revised(
+    path: Path,
+    model: AcousticModel,
+    built: Network,
+    frames: np.ndarray,
+    assumed_fit: float,
+    beam: float,
+) -> Path:
+    """The path, or a new one if its words did not fit as was assumed."""
+    least_fit = assumed_fit - _FIT_TOLERANCE
+    left_out = path.units == ANY_SOUND_UNIT
+    if left_out.any() and path.fit < least_fit:
+        # Loud music or another voice has pulled the mean that normalisation took from the words.
+        spoken = path.in_words & ~left_out
+        moved = frames + (frames[spoken | left_out].mean(axis=0) - frames[spoken].mean(axis=0))
+        again = _search(model, built, moved, assumed_fit - _CATCH_ALL_MARGIN, beam)
+        if again and again.fit > path.fit:
+            path = again
+            frames = moved
+    fit = min(path.fit, 0.0)
+    # Where even the right words fit poorly, the catch-all may have taken their sound.
+    if ((path.units < 0).any() and fit < least_fit) or fit > assumed_fit + _FIT_TOLERANCE:
+        return _search(model, built, frames, fit - _CATCH_ALL_MARGIN, beam) or path
+    return path
 
 
 def _search(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from phonotrace.alignment.lexicon import CATCH_ALL
-from phonotrace.alignment.network import UNTRANSCRIBED
+from phonotrace.alignment.network import PAUSED, UNTRANSCRIBED
 from phonotrace.alignment.paths import Path
 from phonotrace.corpora.utterance import Span, Utterance
 
@@ -101,11 +101,10 @@ class Alignment:
                 span, confidence = measured(own, path.phones[own[0]].label)
                 found.phones.append(span)
                 found.phone_confidences.append(confidence)
-        found.untranscribed = [
-            Span(times[index], times[index + 1], "untranscribed")
-            for index, phone in enumerate(path.phones)
-            if phone == UNTRANSCRIBED
-        ]
+        sounds = [index for index, phone in enumerate(path.phones) if phone != PAUSED]
+        for left_out, run in groupby(sounds, lambda index: path.phones[index] == UNTRANSCRIBED):
+            if left_out:
+                found.untranscribed.append(measured(list(run), "untranscribed")[0])
         return found
 
 
@@ -115,7 +114,7 @@ def _transcript_fit(path: Path) -> float:
     A word or two can be found in almost any speech.
     """
     frames = np.diff(path.edges)
-    spoken = frames[[phone.word >= 0 for phone in path.phones]].sum()
+    spoken = path.in_words.sum()
     left_out = min(frames[[phone == UNTRANSCRIBED for phone in path.phones]].sum(), _MOST_LEFT_OUT)
     return float((path.fit * spoken + _WRONG_FIT * left_out) / (spoken + left_out))
 

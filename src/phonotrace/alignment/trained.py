@@ -25,6 +25,7 @@ _CONTEXT_TOKENS = 25
 # Each round of Viterbi training: Gaussians a state, and whether with context and adaptation.
 _FLAT_ROUNDS = [(1, False)] * 7 + [(2, False)] * 2 + [(4, False)]
 _CONTEXT_ROUNDS = [(4, True), (8, True)]
+# Training takes this many frames at each end of a pause, and one in this many of the rest.
 _PAUSE_FRAMES, _PAUSE_STEP = 20, 20
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -159,9 +160,8 @@ def _estimate(
 
 def _is_telling(path: Path) -> np.ndarray:
     """Which frames to train on. Deep inside a pause, few are, lest padding outweigh the room."""
-    spoken = np.repeat([phone.word >= 0 for phone in path.phones], np.diff(path.edges))
-    near = maximum_filter1d(spoken, 2 * _PAUSE_FRAMES + 1)
-    return near | (np.arange(len(spoken)) % _PAUSE_STEP == 0)
+    near = maximum_filter1d(path.in_words, 2 * _PAUSE_FRAMES + 1)
+    return near | (np.arange(len(near)) % _PAUSE_STEP == 0)
 
 
 def _even_path(tokens: list[Token], frames: int, first: int, spoken: int) -> Path | InputError:

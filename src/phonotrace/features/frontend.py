@@ -126,6 +126,10 @@ class FrontEnd(FrontEndSettings):
             for own in ragged.split(energies, lengths):
                 noise = np.quantile(own, _NOISE_QUANTILE, axis=0)
                 own[:] = np.maximum(own - 2 * noise, _LEAST_KEPT * own)
+        return self.from_energies(energies, lengths)
+
+    def from_energies(self, energies: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Frames from the positive filter `energies` of stacked signals, which are used up."""
         if self.kind == "plp":
             static = cepstra.perceptual_cepstra(energies, self.centres, self.cepstra)
         else:
