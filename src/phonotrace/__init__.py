@@ -14,6 +14,7 @@ _EXPORTS = {
     "Recognizer": "recognizer",
     "TemporalEcho": "models.temporal.model",
     "WordHMM": "models.hmm.word",
+    "align": "aligning",
     "load": "persistence",
     "open_experiment": "experiment",
     "save": "persistence",

@@ -34,7 +34,6 @@ def build_parser() -> argparse.ArgumentParser:
             own.add_argument("-d", "--directory", help="the working directory")
         if rows:
             own.add_argument("--format", choices=("text", "csv", "json"), default="text")
-            own.add_argument("--channel", type=int, help="the channel to use, from 1")
         return own
 
     run = command(
@@ -90,10 +89,34 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("model")
     explain.add_argument("file")
     explain.add_argument("--episodes", type=int, default=3, help="how many for each stretch")
+    for using in (recognize, explain):
+        using.add_argument("--channel", type=int, help="the channel to use, from 1")
     align = command("align", "using", "align one recording with its transcript", rows=True)
     align.add_argument("audio")
-    align.add_argument("transcript", help="a text file, or the words in quotes")
-    align.add_argument("-o", "--output", metavar="FILE", help="also write a new TextGrid")
+    align.add_argument(
+        "transcript",
+        help="plain text, a TextGrid, ELAN, CHAT, SRT, WebVTT or FAVE file; or the words in quotes",
+    )
+    align.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="also write a new TextGrid, and beside it one that keeps the transcript's own tiers",
+    )
+    align.add_argument(
+        "--tier",
+        action="append",
+        metavar="NAME",
+        help="a tier or speaker to align; repeat it for more. Unset: those that hold speech",
+    )
+    align.add_argument(
+        "--channel",
+        action="append",
+        default=[],
+        metavar="[TIER=]N",
+        help="the channel to use, from 1; repeat it for each tier. Unset: found from the audio",
+    )
+    align.add_argument("--encoding", help="the transcript's, if it is not UTF-8 or UTF-16")
     align.add_argument("--lexicon", metavar="FILE", help="extra pronunciations")
     align.add_argument("--model", help="a saved aligner")
     return parser

@@ -1,6 +1,6 @@
 """The one error for anything that the user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -11,6 +11,13 @@ class InputError(ValueError):
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else a list."""
     names = sorted(known)
-    if nearest := get_close_matches(wrong.lower(), names, n=1):
-        return f"did you mean '{nearest[0]}'?"
+    spellings = {name.lower(): name for name in names}
+    if nearest := get_close_matches(wrong.lower(), spellings, n=1):
+        return f"did you mean '{spellings[nearest[0]]}'?"
     return f"choose from {', '.join(names[:40])}{', …' if len(names) > 40 else ''}"
+
+
+def first_few(items: Sequence[str], most: int = 5) -> str:
+    """Part of a message, such as `a, b, c, and 12 more`."""
+    more = f", and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

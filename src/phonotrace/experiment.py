@@ -20,6 +20,7 @@ _NUMBER_COLUMNS = {
     "echo_frames": ("time", "intensity", "log_intensity"),
     "words": ("start", "end", "confidence"),
     "phones": ("start", "end", "confidence", "word_number"),
+    "untranscribed": ("start", "end"),
 }
 # In the other tables, these are text even where they look like numbers.
 _TEXT_COLUMNS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from phonotrace.corpora import audio
 from phonotrace.corpora.inspection import Inspection
-from phonotrace.corpora.utterance import Utterance
+from phonotrace.corpora.utterance import FAILED, Utterance
 from phonotrace.errors import InputError
 from phonotrace.features import extraction
 from phonotrace.features.frontend import FrontEnd, resample
@@ -17,12 +17,18 @@ from phonotrace.features.frontend import FrontEnd, resample
 def inspected(paths: Sequence[Path | str], channel: int | None = None) -> list[Utterance]:
     """Whole recordings as utterances. One error names every file that is unusable."""
     utterances = [Utterance(str(path), str(path), str(path), channel=channel) for path in paths]
+    require_usable(utterances)
+    return utterances
+
+
+def require_usable(utterances: list[Utterance]) -> Inspection:
+    """Check the utterances against their audio. One error gives every reason for a failure."""
     inspection = Inspection(utterances, Path())
     inspection.read_headers()
     inspection.decode([path for path, each in inspection.recordings.items() if not each.plain])
-    if reasons := [each.reason for each in utterances if not each.ok]:
+    if reasons := dict.fromkeys(each.reason for each in utterances if each.status == FAILED):
         raise InputError("\n".join(reasons))
-    return utterances
+    return inspection
 
 
 def segments_of(utterances: Sequence[Utterance], root: Path | str) -> list[extraction.Segment]:

@@ -28,9 +28,13 @@ def read_bytes(path: Path | str, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 def read_text(path: Path | str, encoding: str | None = None) -> str:
     """`encoding` is for files that are neither UTF-8 nor UTF-16 with a byte-order mark."""
+    return decode(path, read_bytes(path), encoding)
+
+
+def decode(path: Path | str, data: bytes, encoding: str | None = None) -> str:
+    """As `read_text`, for a file that has been read already."""
     from bs4.dammit import UnicodeDammit
 
-    data = read_bytes(path)
     legacy = encoding or "cp1252"
     # Unmarked UTF-16 can pass for UTF-8 with zero bytes. Latin-1 reads anything, and ends the list.
     tried = [legacy if b"\0" in data else "utf-8", legacy, "latin-1"]

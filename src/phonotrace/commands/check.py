@@ -24,6 +24,7 @@ from phonotrace.plan.schema import Run
 from phonotrace.plan.sources import Source, unkeyed_source
 
 _LISTED = 30
+_LONGEST_PHRASE = 3
 
 
 def check(options: Namespace) -> int:
@@ -102,7 +103,7 @@ def _inspected(settings: CorpusSettings, thorough: bool) -> tuple[Listing, list[
         if thorough
         else sorted({*inspection.sample(), *several[:_LISTED]})
     )
-    return listing, inspection.notes()
+    return listing, listing.notes + inspection.notes()
 
 
 def _mark_copies(data: Data, digest_of: Callable[[Path], str]) -> None:
@@ -128,7 +129,8 @@ def _description(listing: Listing) -> Iterator[str]:
         f"  {len({each.speaker for each in usable})} speakers: "
         f"{_counts(each.speaker for each in usable)}"
     )
-    if labels := [each.label for each in usable if each.label]:
+    labels = [each.label for each in usable if each.label]
+    if labels and not _are_sentences(usable):
         yield f"  {len(set(labels))} labels: {_counts(labels)}"
     if seconds := sorted(each.seconds for each in usable if each.path):
         yield (
@@ -140,6 +142,12 @@ def _description(listing: Listing) -> Iterator[str]:
         yield from [
             f"  skipped: {each.reason}" for each in listing.utterances if each.status == "failed"
         ][:_LISTED]
+
+
+def _are_sentences(utterances: list[Utterance]) -> bool:
+    """Whether their text is running speech, in which a one-word turn is no label either."""
+    longest = max(len(each.text.split()) for each in utterances)
+    return longest > _LONGEST_PHRASE or (longest > 1 and not all(e.label for e in utterances))
 
 
 def _split(data: Data) -> Iterator[str]:

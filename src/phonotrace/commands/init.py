@@ -17,19 +17,24 @@ from phonotrace.corpora.codes import (
     header_words,
     token_values,
 )
-from phonotrace.corpora.files import AUDIO, walk
+from phonotrace.corpora.files import AUDIO, NO_COMPANION, walk
 from phonotrace.corpora.formats.manifest import PATH_HEADERS
 from phonotrace.corpora.formats.table import FRAME_ORDER
-from phonotrace.corpora.listing import list_corpus
+from phonotrace.corpora.inspection import Inspection
+from phonotrace.corpora.listing import Listing, list_corpus
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.tables import header_key, is_numeric, read_table
-from phonotrace.corpora.textgrid import read_textgrid
-from phonotrace.corpora.utterance import Utterance
-from phonotrace.errors import InputError
+from phonotrace.corpora.textgrid import parse_textgrid
+from phonotrace.corpora.transcripts.reading import TIMED
+from phonotrace.corpora.transcripts.speech import not_speech
+from phonotrace.corpora.utterance import FAILED, Utterance
+from phonotrace.errors import InputError, first_few
 from phonotrace.plan.names import as_file_name
-from phonotrace.text import ENCODING_MEND
+from phonotrace.text import ENCODING_MEND, read_bytes
 
 _SAMPLED_FILES = 20_000
+_SAMPLED = 5
+_TRANSCRIBED = ("interviews", "textgrid", "transcripts")
 _TABLES = (".csv", ".tsv", ".xlsx")
 # In order: each format, with a path that only it has.
 _SIGNS = {
@@ -58,10 +63,14 @@ _BOOKKEEPING = {
 def init(options: Namespace) -> None:
     source, output = Path(options.folder), Path(options.output)
     problems = []
+    faults: list[str] = []
     for corpus in _candidates(source):
+        if corpus["format"] == "folders" and faults:
+            raise InputError("\n".join(list(dict.fromkeys(faults))[:_SAMPLED]))
         try:
             corpus["path"] = os.path.relpath(corpus["path"])
-            utterances = list_corpus(CorpusSettings.parse(corpus)).utterances
+            listing = list_corpus(CorpusSettings.parse(corpus))
+            utterances = listing.utterances
         except InputError as error:
             utterances = [Utterance("").fail(str(error))]
             problems.append(str(error))
@@ -70,13 +79,16 @@ def init(options: Namespace) -> None:
             raise InputError(reason)
         if usable := [each for each in utterances if each.ok]:
             break
+        # Nor may transcripts that need mending let their folders pass for labels.
+        if corpus["format"] in _TRANSCRIBED:
+            faults += [e.reason for e in utterances if e.path and NO_COMPANION not in e.reason]
     else:
         raise InputError(
             "\n".join(
                 [
                     (
                         f"{source}: no corpus was recognised here. Put recordings in a folder "
-                        "for each label, or beside .txt transcripts, or list them in a table "
+                        "for each label, or beside their transcripts, or list them in a table "
                         "with the columns path, speaker and label."
                     ),
                     *problems,
@@ -117,6 +129,8 @@ def init(options: Namespace) -> None:
         ),
         "utf-8",
     )
+    for note in _choices(listing):
+        print(note)
     config = "" if output == Path("config.yaml") else f" --configfile {output}"
     print(
         f"Wrote {output}: `task: {experiment['task']}` on {len(usable)} utterances in the "
@@ -155,15 +169,39 @@ def _candidates(source: Path) -> Iterator[dict[str, Any]]:
     for path in paths:
         if "/" not in path and path.lower().endswith(_TABLES):
             yield from _tables(source / path)
-    if grid := next((path for path in paths if path.lower().endswith(".textgrid")), ""):
+    timed = [path for path in paths if path.lower().endswith(TIMED)]
+    grids = [path for path in timed if path.lower().endswith(".textgrid")]
+    if len(timed) > len(grids) or any(_has_turns(source / grid) for grid in grids[:_SAMPLED]):
+        yield {"format": "interviews", "path": source}
+    if grids:
         yield {"format": "textgrid", "path": source}
-        yield {
-            "format": "textgrid",
-            "path": source,
-            "tiers": [name for name, spans in read_textgrid(source / grid).items() if spans],
-        }
     if any(path.endswith(AUDIO) for path in lowered):
         yield from ({"format": name, "path": source} for name in ("transcripts", "folders"))
+
+
+def _has_turns(grid: Path) -> bool:
+    """Whether a TextGrid has sentences on a tier of speech, and not just words and phones."""
+    try:
+        tiers = parse_textgrid(grid, read_bytes(grid))
+    except InputError:
+        return False  # listing the corpus says why
+    others = not_speech(tiers)
+    return any(
+        " " in turn.label for tier in tiers if tier.name not in others for turn in tier.turns
+    )
+
+
+def _choices(listing: Listing) -> list[str]:
+    """What a run will choose by itself. Channels are shown for the first few recordings."""
+    inspection = Inspection([each for each in listing.utterances if each.tier], listing.root)
+    inspection.read_headers()
+    several = [path for path, each in inspection.recordings.items() if each.channels > 1]
+    inspection.decode(several[:_SAMPLED])
+    faults = list(dict.fromkeys(e.reason for e in listing.utterances if e.status == FAILED))
+    notes = listing.notes + inspection.notes_on_turns()
+    if faults:
+        notes.append(f"To mend before a run: {first_few(faults, 3)}")
+    return notes
 
 
 def _tables(path: Path) -> Iterator[dict[str, Any]]:

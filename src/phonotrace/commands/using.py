@@ -10,7 +10,6 @@ from phonotrace.commands.output import print_rows
 from phonotrace.corpora.files import Tree
 from phonotrace.errors import InputError
 from phonotrace.recognizer import Recognizer
-from phonotrace.text import read_text
 
 
 def recognize(options: Namespace) -> None:
@@ -42,35 +41,42 @@ def explain(options: Namespace) -> None:
 
 
 def align(options: Namespace) -> None:
-    from phonotrace.alignment.aligner import Aligner
-    from phonotrace.alignment.lexicon import Lexicon
-    from phonotrace.alignment.words import note_on_unknown
-    from phonotrace.corpora.audio import describe
-    from phonotrace.corpora.textgrid import write_textgrid
+    from phonotrace import aligning
 
-    # Path.is_file raises on text that is too long to be a name.
-    exists = os.path.isfile(options.transcript)  # noqa: PTH113
-    is_file = exists or options.transcript.lower().endswith((".txt", ".lab"))
-    text = read_text(options.transcript) if is_file else options.transcript
-    lexicon = Lexicon.read(Path(options.lexicon)) if options.lexicon else Lexicon()
-    aligner = Aligner.load(options.model, lexicon) if options.model else Aligner(lexicon=lexicon)
-    for note in note_on_unknown([text], aligner.lexicon, "guess"):
+    output = Path(options.output) if options.output else None
+    second = output and output.with_name(f"{output.stem}.all_tiers{output.suffix}")
+    if second and os.path.lexists(second):
+        raise InputError(f"{second} exists; choose another name, or delete it first")
+    aligned = aligning.align(
+        options.audio,
+        options.transcript,
+        tiers=options.tier,
+        channel=_channels(options.channel),
+        lexicon=options.lexicon,
+        model=options.model,
+        encoding=options.encoding,
+    )
+    if output:
+        aligned.write_textgrid(output)
+    if second and aligned.has_other_tiers:
+        aligned.write_textgrid(second, all_tiers=True)
+        aligned.notes.append(f"{output} has the words and phones, and {second} has every tier.")
+    for note in aligned.notes:
         print(f"note: {note}", file=sys.stderr)
-    found = aligner.align_file(options.audio, text, channel=options.channel)
-    if found.flag:
-        print(f"note: {found.flag}", file=sys.stderr)
-    if options.output:
-        write_textgrid(
-            Path(options.output),
-            {"words": found.words, "phones": found.phones},
-            describe(options.audio).duration,
-        )
-    rows = [
-        {"tier": f"{unit}s", "label": row.pop(unit)} | row
-        for unit in ("word", "phone")
-        for row in found.rows(unit)
-    ]
-    print_rows(rows, options.format)
+    print_rows(aligned.rows(), options.format)
+
+
+def _channels(arguments: list[str]) -> int | dict[str, int] | None:
+    """From `--channel 2`, or from `--channel Lee=1 --channel Kim=2`."""
+    channels = {}
+    for argument in arguments:
+        tier, _, number = argument.rpartition("=")
+        if not number.strip().isdecimal() or (not tier and len(arguments) > 1):
+            raise InputError(
+                f"--channel {argument}: give one number, or `--channel TIER=NUMBER` for each tier"
+            )
+        channels[tier] = int(number)
+    return channels.get("", channels or None)
 
 
 def _load(path: str) -> Recognizer:

@@ -137,6 +137,22 @@ def scan(path: str) -> Levels:
         return Levels(peak, clipped / max(seen * sound.channels, 1), differ)
 
 
+def power_over_time(path: str, seconds: float) -> tuple[np.ndarray, float]:
+    """Each channel's power (step, channel) in steps of about `seconds`, and the exact step.
+
+    It is that of the differences between samples, so hum and an offset count for little.
+    """
+    powers = []
+    with _opened(path) as sound:
+        size = min(round(seconds * sound.samplerate), sound.frames)
+        steps = max(_SAMPLES_A_BLOCK // sound.channels // size, 1)
+        while len(block := sound.read(steps * size, "float32", always_2d=True)) >= size:
+            changes = np.diff(block, axis=0, prepend=block[:1])[: len(block) // size * size]
+            changes = changes.reshape(-1, size, sound.channels)
+            powers.append(np.einsum("ijk,ijk->ik", changes, changes) / size)
+        return np.concatenate(powers), size / sound.samplerate
+
+
 def read(
     path: str, start: float = 0.0, end: float | None = None, channel: int | None = None
 ) -> tuple[np.ndarray, int]:

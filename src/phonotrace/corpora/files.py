@@ -20,6 +20,7 @@ AUDIO = (
 TRACKS = (".ema", ".txy", ".pos")
 # Marks the folders that phonotrace writes, which may lie inside a corpus.
 OUTPUT_TAG = ".phonotrace"
+NO_COMPANION = "file beside it"
 
 
 def walk(root: Path, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -95,7 +96,7 @@ class Tree:
         if found := self.find(utterance.id, suffixes):
             return self.root / found
         raise InputError(
-            f"{self.root / utterance.path}: there is no {' or '.join(suffixes)} file beside it"
+            f"{self.root / utterance.path}: there is no {' or '.join(suffixes)} {NO_COMPANION}"
         )
 
 

@@ -7,15 +7,16 @@ from statistics import median_low
 from typing import Any
 
 from phonotrace.corpora import audio
+from phonotrace.corpora.channels import find_channels
 from phonotrace.corpora.tracks import read_track
-from phonotrace.corpora.utterance import Utterance
-from phonotrace.errors import InputError
+from phonotrace.corpora.utterance import EXCLUDED, Utterance
+from phonotrace.errors import InputError, first_few
 
 # Rounded times often end just past the audio.
 CLAMPED_SECONDS = 0.05
 _SAMPLED_FILES, _SAMPLED_SECONDS = 500, 3600
 _CLIPPED, _SILENT = 0.001, 1e-4
-_TIMES_THE_MEDIAN, _NAMED = 8, 5
+_TIMES_THE_MEDIAN = 8
 Mapper = Callable[[Callable[[str], Any], list[str]], Iterable[Any]]
 
 
@@ -30,27 +31,47 @@ class Inspection:
                 self.by_path.setdefault(posixpath.join(root, each.path), []).append(each)
         self.recordings: dict[str, audio.Recording] = {}
         self.levels: dict[str, audio.Levels] = {}
+        self.found_channels: dict[str, dict[str, int]] = {}  # by path and speaker
+        self._late_turns: list[Utterance] = []
 
     def read_headers(self) -> None:
         for path, utterances in self.by_path.items():
             if recording := self._attempt(audio.describe, path):
                 self.recordings[path] = recording
-                for each in utterances:
+                self._late_turns += _cut_to_fit(utterances, recording.duration)
+                for each in filter(lambda each: each.ok, utterances):
                     _fit(each, recording, path)
 
     def decode(self, paths: list[str], spread: Mapper = map) -> None:
+        """Also gives each turn that has no channel the one that its speaker is heard on."""
         for path, levels in zip(
             paths, spread(lambda path: self._attempt(audio.scan, path), paths), strict=True
         ):
             if levels:
                 self.levels[path] = levels
-            for each in self.by_path[path]:
-                if levels and levels.channels_differ and not each.channel:
-                    count = self.recordings[path].channels
-                    each.fail(
-                        f"{path}: its {count} channels differ; choose one with `channel: 1` (to "
-                        f"{count}) under `corpus`, or with --channel"
-                    )
+                if levels.channels_differ:
+                    self._settle_channels(path)
+
+    def _settle_channels(self, path: str) -> None:
+        usable = [each for each in self.by_path[path] if each.ok]
+        unsettled = [each for each in usable if not each.channel]
+        found = find_channels(path, usable) if any(each.tier for each in unsettled) else {}
+        count = self.recordings[path].channels
+        for each in unsettled:
+            if channel := found.get(each.speaker):
+                each.channel = channel
+                self.found_channels.setdefault(path, {})[each.speaker] = channel
+            elif each.tier:
+                each.fail(
+                    f"{path}: its {count} channels differ, and none is clearly that of "
+                    f"'{each.tier}'; choose one with `channel: {{{each.tier}: 1}}` (to {count}) "
+                    f"under `corpus`, or with --channel '{each.tier}=1'"
+                )
+            else:
+                each.fail(
+                    f"{path}: its {count} channels differ; choose one with `channel: 1` (to "
+                    f"{count}) under `corpus`, or with --channel"
+                )
 
     def read_tracks(self, sensors: tuple[str, ...] | None, encoding: str | None = None) -> None:
         tracks: dict[str, list[Utterance]] = {}
@@ -87,8 +108,31 @@ class Inspection:
                     f"{len(paths)} of the {len(self.levels)} recordings decoded are {fault}, "
                     f"such as {self.by_path[paths[0]][0].path}."
                 )
-        utterances = [each for sharing in self.by_path.values() for each in sharing]
-        return notes + note_on_long_tokens(utterances)
+        # Turns in a conversation are of any length.
+        tokens = [
+            each
+            for sharing in self.by_path.values()
+            if not any(each.tier and " " in each.text for each in sharing)
+            for each in sharing
+        ]
+        return notes + self.notes_on_turns() + note_on_long_tokens(tokens)
+
+    def notes_on_turns(self) -> list[str]:
+        chosen = [
+            f"{self.by_path[path][0].path} "
+            f"({', '.join(f'{speaker} on {channel}' for speaker, channel in own.items())})"
+            for path, own in self.found_channels.items()
+        ]
+        cases = {
+            "Channels chosen by where each speaker is heard best": chosen,
+            "Turns cut short at the end of their audio": [
+                each.id for each in self._late_turns if each.ok
+            ],
+            "Turns left out because they start after the end of their audio": [
+                each.id for each in self._late_turns if each.status == EXCLUDED
+            ],
+        }
+        return [f"{note}: {first_few(own)}." for note, own in cases.items() if own]
 
     def _attempt(self, read: Callable[[str], Any], path: str) -> Any:
         try:
@@ -111,12 +155,30 @@ def note_on_long_tokens(utterances: Iterable[Utterance]) -> list[str]:
     if not long:
         return []
     long.sort(key=lambda each: -each.seconds)
-    named = ", ".join(f"{each.id} ({each.seconds:.1f} s of {each.path})" for each in long[:_NAMED])
-    more = f", and {len(long) - _NAMED} more" if len(long) > _NAMED else ""
+    named = first_few([f"{each.id} ({each.seconds:.1f} s of {each.path})" for each in long])
     return [
-        f"Far longer than the median of {usual:.2f} s: {named}{more}. Check that each holds only "
+        f"Far longer than the median of {usual:.2f} s: {named}. Check that each holds only "
         "what its label says."
     ]
+
+
+def _cut_to_fit(utterances: list[Utterance], duration: float) -> list[Utterance]:
+    """Cut short the turns that outlast the audio, and leave out a stray one that follows it.
+
+    More than that suggests the wrong recording or the wrong unit, so those are left to fail.
+    Gives the turns that were changed by more than rounding.
+    """
+    turns = [each for each in utterances if each.tier]
+    late = [each for each in turns if (each.start or 0) >= duration]
+    if len(late) > 1 or len(late) == len(turns):
+        return []
+    for each in late:
+        each.status = EXCLUDED
+        each.reason = f"it starts at {each.start:g} s, but the audio lasts {duration:.3f} s"
+    long = [each for each in turns if each.ok and (each.end or 0) > duration + CLAMPED_SECONDS]
+    for each in long:
+        each.end = duration
+    return late + long
 
 
 def _fit(utterance: Utterance, recording: audio.Recording, path: str) -> None:

@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
 from phonotrace.corpora import annotations
 from phonotrace.corpora.files import without_suffix
 from phonotrace.corpora.settings import CorpusSettings, Selection
+from phonotrace.corpora.tiers import Tier, name_key
+from phonotrace.corpora.transcripts.turns import Transcript, notes_on, require_tiers
 from phonotrace.corpora.utterance import EXCLUDED, FAILED, Utterance, matching
 from phonotrace.errors import InputError, suggest
 from phonotrace.resources import locate
@@ -24,6 +26,8 @@ class Listing:
     root: Path  # what the utterances' paths are relative to
     name: str
     utterances: list[Utterance]
+    tiers: dict[str, list[Tier]] = field(default_factory=dict)  # the transcripts', by audio path
+    notes: list[str] = field(default_factory=list)
 
     def description(self) -> dict[str, object]:
         """What outputs say of the corpus."""
@@ -46,9 +50,14 @@ def list_corpus(settings: CorpusSettings) -> Listing:
         near = [each.name for each in source.parent.iterdir()] if source.parent.is_dir() else []
         hint = suggest(source.name, near) if near else "paths are relative to the working directory"
         raise InputError(f"{source.absolute()}: there is no such corpus; {hint}")
-    utterances = []
-    for utterance in recipe.read(settings, source):
-        utterances.append(utterance)
+    utterances: list[Utterance] = []
+    transcripts = []
+    for found in recipe.read(settings, source):
+        if isinstance(found, Transcript):
+            transcripts.append(found)
+            utterances += found.utterances
+        else:
+            utterances.append(found)
         if len(utterances) > MAX_UTTERANCES:
             raise InputError(
                 f"{source}: more than {MAX_UTTERANCES:,} utterances; divide the corpus"
@@ -58,6 +67,7 @@ def list_corpus(settings: CorpusSettings) -> Listing:
             f"{source}: nothing here is in the `{settings.format}` format; check `path` and "
             "`format`"
         )
+    require_tiers(settings.tiers or (), transcripts, "tiers")
     root = source if source.is_dir() else source.parent
     if settings.pattern:
         _read_names(utterances, settings.pattern, root)
@@ -72,16 +82,38 @@ def list_corpus(settings: CorpusSettings) -> Listing:
         settings.exclude,
         with_labels=all(each.label for each in utterances if each.ok),
     )
+    assign_channels(utterances, transcripts, settings.channel)
     for each in utterances:
-        each.channel = each.channel or settings.channel
         each.anonymous = each.ok and not each.speaker
         each.speaker = each.id if each.anonymous else each.speaker
     for extra, timing in ((settings.annotations, "reference"), (settings.corrections, "corrected")):
         if extra:
-            annotations.attach_from(locate(extra), utterances, timing, settings.encoding)
+            annotations.attach_from(locate(extra), utterances, timing, settings)
     for each in filter(lambda each: each.speaker, utterances):
         each.speaker = settings.speaker_prefix + each.speaker
-    return Listing(settings, root, settings.name or source.resolve().stem, utterances)
+    tiers = {each.recording.path: each.tiers for each in transcripts if each.tiers}
+    name = settings.name or source.resolve().stem
+    return Listing(settings, root, name, utterances, tiers, notes_on(transcripts))
+
+
+def assign_channels(
+    utterances: list[Utterance], transcripts: list[Transcript], channel: int | dict[str, int] | None
+) -> None:
+    """Give the stated channel, or their tier's or speaker's, to the utterances that have none."""
+    if not isinstance(channel, dict):
+        for each in utterances:
+            each.channel = each.channel or channel
+        return
+    speakers = {name_key(each.speaker): each.speaker for each in utterances if each.speaker}
+    others = [name for name in channel if name_key(name) not in speakers]
+    if others and not any(each.tiers for each in transcripts) and speakers:
+        mend = suggest(others[0], speakers.values())
+        raise InputError(f"channel: there is no speaker '{others[0]}'; {mend}")
+    require_tiers(others, transcripts, "channel")
+    stated = {name_key(name): number for name, number in channel.items()}
+    for each in utterances:
+        own = stated.get(name_key(each.tier)) or stated.get(name_key(each.speaker))
+        each.channel = each.channel or own
 
 
 def stop_on_failures(utterances: list[Utterance], name: str, on_error: str) -> None:

@@ -15,7 +15,7 @@ _ONLY_FOR = {
     "speaker": ("manifest", "table"),
     "rows": ("table",),
     "measured": ("table",),
-    "tiers": ("textgrid",),
+    "tiers": ("interviews", "textgrid", "transcripts"),
     "phones": ("timit",),
 }
 
@@ -24,7 +24,7 @@ _ONLY_FOR = {
 class CorpusSettings(Settings):
     format: Literal[
         "manifest", "folders", "fsdd", "ti46", "timit", "speech_commands", "sphinx", "librispeech",
-        "arctic", "kaldi", "textgrid", "transcripts", "mocha", "xrmb", "table",
+        "arctic", "kaldi", "textgrid", "transcripts", "interviews", "mocha", "xrmb", "table",
     ] = required("The layout; see [corpora](corpora.md).")  # fmt: skip
     path: str | None = setting(
         None, "A file or folder, relative to the working directory. Only `fsdd` can do without."
@@ -35,7 +35,11 @@ class CorpusSettings(Settings):
     on_error: Literal["stop", "skip"] = setting(
         "stop", "`skip` carries on past unreadable inputs, and records each in `utterances.csv`."
     )
-    channel: Count | None = setting(None, "The channel to use, from 1, where channels differ.")
+    channel: Count | dict[str, Count] | None = setting(
+        None,
+        "The channel to use where channels differ, from 1, or `{TIER: CHANNEL}` by tier or "
+        "speaker. Unset: a tier's is found from the audio.",
+    )
     label: str = setting("label", "`manifest`, `table`: the column of labels.")
     speaker: str = setting("speaker", "`manifest`, `table`: the column of speakers.")
     columns: tuple[str, ...] | None = setting(None, "`table`: the columns of features.")
@@ -58,7 +62,9 @@ class CorpusSettings(Settings):
         None, "Columns to read from file names, such as `{speaker}_{condition}_{take}`."
     )
     tiers: tuple[str, ...] | None = setting(
-        None, "`textgrid`: the tiers whose intervals are utterances, a speaker a tier."
+        None,
+        "`interviews`, `textgrid`, `transcripts`: the tiers or speakers whose turns are "
+        "utterances. Unset: those that hold speech.",
     )
     annotations: str | None = setting(
         None, "Reference times: an MLF, or a folder of TextGrid or `.lab` files named as the audio."

@@ -178,7 +178,11 @@ def _readings(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         yield from (("", iter(sheet)) for sheet in _sheets(path))
         return
-    text = read_text(path, encoding)
+    yield from divided_into_cells(path, read_text(path, encoding))
+
+
+def divided_into_cells(path: Path, text: str) -> Iterator[tuple[str, Iterator[Numbered]]]:
+    """Each likely separator, tabs first, with the numbered rows that it gives."""
     yield (
         "\t",
         ((n, list(map(_unquote, line.split("\t")))) for n, line in enumerate(text.split("\n"), 1)),

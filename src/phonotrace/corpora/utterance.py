@@ -39,6 +39,7 @@ class Utterance:
     standard_set: str = (
         ""  # `train`, `test` or `unused`, where the corpus has a protocol of its own
     )
+    tier: str = ""  # of the transcript, if this is a turn in one
     status: str = OK
     reason: str = ""
     # Filled in by ingest:

@@ -207,9 +207,8 @@ def _expand(cls: Any, raw: Raw, where: str) -> list[Choice]:
 
 def _choices(hint: Any, value: Any, where: str) -> list[Choice]:
     members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    container = next(
-        (get_origin(each) for each in members if get_origin(each) in (tuple, dict)), None
-    )
+    collection = next((each for each in members if get_origin(each) in (tuple, dict)), None)
+    container = get_origin(collection)
     nested = nested_settings(hint)
     if container is tuple and not (
         isinstance(value, list) and value and all(isinstance(v, list) for v in value)
@@ -233,7 +232,11 @@ def _choices(hint: Any, value: Any, where: str) -> list[Choice]:
         return choices
     if isinstance(value, dict) and nested:
         return _expand(nested, value, where)
-    if isinstance(value, dict) and container is dict:
+    if (
+        isinstance(value, dict)
+        and container is dict
+        and get_origin(get_args(collection)[1]) is tuple
+    ):
         return [([], {k: v if isinstance(v, list) else [v] for k, v in value.items()})]
     return [([], value)]
 

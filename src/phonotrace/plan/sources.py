@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from phonotrace.corpora.listing import Listing, list_corpus
 from phonotrace.corpora.settings import CorpusSettings
@@ -58,8 +59,15 @@ def _source(listing: Listing) -> Source:
         each.digest = files.get(each.path, "")
     records, frames = to_records(listing.utterances), _estimate_frames(listing)
     params = {key: getattr(listing.settings, key) for key in _INGEST_KEYS}
-    params |= {"corpus": listing.description(), "contents": digest_of([records, files])}
-    context = {"root": str(listing.root.absolute()), "utterances": records, "files": files}
+    tiers = {path: [tier.as_record() for tier in own] for path, own in listing.tiers.items()}
+    contents = digest_of([records, files, tiers, listing.notes])
+    params |= {"corpus": listing.description(), "contents": contents}
+    context: dict[str, Any] = {
+        "root": str(listing.root.absolute()),
+        "utterances": records,
+        "files": files,
+    }
+    context |= {"tiers": tiers, "notes": listing.notes}
     return Source(listing, Job("ingest", params, context=context, cost=Cost(frames / 4e5)), frames)
 
 

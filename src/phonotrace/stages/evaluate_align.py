@@ -1,20 +1,25 @@
 """TextGrids, tables and any boundary accuracy for `task: align`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from phonotrace.alignment.frame_labels import span_at
+from phonotrace.alignment.recording import AlignedRecording, notes_on_recordings, untranscribed_rows
 from phonotrace.alignment.result import Alignment
+from phonotrace.corpora.tiers import Tier
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation import boundaries
 from phonotrace.evaluation.outcomes import Outcome, Row, own_columns, swept_text
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages import results
-from phonotrace.stages.textgrids import write_textgrids
+from phonotrace.stages.textgrids import by_recording
 from phonotrace.stages.work import Work, read_json
 
 Aligned = list[tuple[Utterance, Alignment]]
+_ALL_TIERS = "textgrids_all_tiers"
+_UNTRANSCRIBED_HEADER = ("utterance", "label", "start", "end", "speaker", "path")
 
 
 def run(work: Work) -> None:
@@ -31,14 +36,13 @@ def run(work: Work) -> None:
         if found.failure:
             each.fail(found.failure)
     done = [(each, found) for each, found in aligned if each.ok]
-    write_textgrids(
-        work.output / "textgrids",
-        ((each, {"words": found.words, "phones": found.phones}) for each, found in done),
-    )
     for name, rows in (("words.csv", _word_rows), ("phones.csv", _phone_rows)):
         header = header_of(row for pair in done for row, _ in zip(rows(*pair), [0], strict=False))
         write_csv(work.output / name, (row for pair in done for row in rows(*pair)), header)
+    marked = [row for pair in done for row in _untranscribed_rows(*pair)]
+    write_csv(work.output / "untranscribed.csv", marked, header_of(marked) or _UNTRANSCRIBED_HEADER)
     notes = read_json(folder / "notes.json")
+    notes += _write_textgrids(work, aligned, entries[0].folders("ingest")[0])
     if len(entries) > 1:
         notes.append(f"The times written out are those of {swept_text(entries[0].plan['swept'])}.")
     if flagged := [each.id for each, found in aligned if found.flag]:
@@ -47,6 +51,27 @@ def run(work: Work) -> None:
             "`flagged` in predictions.csv."
         )
     results.write_results(work, outcomes[::-1], [(entries[0].corpora, utterances)], notes)
+
+
+def _write_textgrids(work: Work, aligned: Aligned, ingest: Path) -> list[str]:
+    """Words and phones stand alone in `textgrids`, as new-fave needs them. Gives the notes."""
+    own_tiers = read_json(ingest / "tiers.json")
+    recordings = []
+    for name, turns in by_recording(aligned):
+        tiers = list(map(Tier.from_record, own_tiers.get(turns[0][0].path, [])))
+        recording = AlignedRecording(turns, tiers)
+        recordings.append(recording)
+        if not all(found.failure for _, found in turns):
+            recording.write_textgrid(work.output / "textgrids" / name)
+            if recording.has_other_tiers:
+                recording.write_textgrid(work.output / _ALL_TIERS / name, all_tiers=True)
+    notes = notes_on_recordings(recordings)
+    if (work.output / _ALL_TIERS).exists():
+        notes.append(
+            f"textgrids/ has words and phones alone, as new-fave needs them. {_ALL_TIERS}/ adds "
+            "your own tiers and any untranscribed sound."
+        )
+    return notes
 
 
 def _outcome(entry: results.Entry, aligned: Aligned) -> Outcome:
@@ -99,6 +124,11 @@ def _phone_rows(utterance: Utterance, found: Alignment) -> Iterator[Row]:
             else {"word": "", "word_number": ""}
         )
         yield with_own_columns({"utterance": utterance.id} | row | word, _without_times(utterance))
+
+
+def _untranscribed_rows(utterance: Utterance, found: Alignment) -> Iterator[Row]:
+    for row in untranscribed_rows(found):
+        yield with_own_columns({"utterance": utterance.id} | row, _without_times(utterance))
 
 
 def _without_times(utterance: Utterance) -> Row:

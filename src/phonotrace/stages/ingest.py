@@ -29,6 +29,7 @@ def run(work: Work) -> None:
         partial(parallel.on_threads, threads=work.threads),
     )
     stop()
-    work.write_notes(inspection.notes())
+    work.write_notes(work.context["notes"] + inspection.notes())
+    work.write_json("tiers.json", work.context["tiers"])
     save_utterances(work.output, utterances)
     work.write_json("corpus.json", work.params | {"files": work.context["files"]})

@@ -186,7 +186,7 @@ def write_results(
             for note in read_json(split / "folds.json")["notes"]
         ]
     metrics = [each.metrics() for each in outcomes]
-    if any(row["ci_low"] is None for row in metrics):
+    if any(row["ci_low"] is None and row["kind"] != "align" for row in metrics):
         notes.append("A test of one speaker has no interval: it cannot show how speakers differ.")
     if any(row.get("paper_error_rate") is not None for row in metrics):
         notes.append("`paper` is Moore & Maier's figure for the same model on TI-ALPHA.")
@@ -238,29 +238,32 @@ def write_summary(work: Work, table: str, notes: list[str]) -> None:
 def _table(outcomes: list[Outcome], metrics: list[Row]) -> str:
     shown = [name for name in _SHOWN if any(row.get(name) is not None for row in metrics)]
     rows = [
-        [
-            outcome.model,
-            swept_text(outcome.swept),
-            f"{row['errors']}/{row['trials']}",
-            f"{row['error_rate']:.1%}",
-            "" if row["ci_low"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}",
-            *("" if row.get(name) is None else f"{row[name]:.1%}" for name in shown),
-        ]
+        {"model": outcome.model, "swept": swept_text(outcome.swept)}
+        | _counts(row)
+        | {_SHOWN[name]: "" if row.get(name) is None else f"{row[name]:.1%}" for name in shown}
         for outcome, row in zip(outcomes, metrics, strict=True)
     ]
-    header = [
-        "model",
-        "swept",
-        "errors",
-        "error rate",
-        "95% interval",
-        *(_SHOWN[name] for name in shown),
-    ]
+    header = header_of(rows)
     return str(
         tabulate(
-            rows,
+            [list(row.values()) for row in rows],
             header,
             disable_numparse=True,
             colalign=["left"] * 2 + ["right"] * (len(header) - 2),
         )
     )
+
+
+def _counts(row: Row) -> dict[str, str]:
+    """An utterance that was aligned may still be wrong, so an aligner has no error rate."""
+    if row["kind"] == "align":
+        return {
+            "utterances": f"{row['trials'] - row['errors']} of {row['trials']} aligned",
+            "flagged": str(row["flagged"]),
+        }
+    interval = "" if row["ci_low"] is None else f"{row['ci_low']:.1%} to {row['ci_high']:.1%}"
+    return {
+        "errors": f"{row['errors']}/{row['trials']}",
+        "error rate": f"{row['error_rate']:.1%}",
+        "95% interval": interval,
+    }

@@ -37,9 +37,9 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
             recording = _segment(utterance, segments, source) if segments else name
             if recording not in recordings:
                 raise InputError(f"{source / 'wav.scp'}: there is no line for {recording}")
-            path, utterance.channel = _audio_file(
-                recordings[recording], f"{source / 'wav.scp'}: {recording}"
-            )
+            path, channel = _audio_file(recordings[recording], f"{source / 'wav.scp'}: {recording}")
+            # A command that picks a channel leaves its segments only that one.
+            utterance.channel = channel or utterance.channel
             utterance.path = _located(path, source)
             for file, table in (("text", texts), ("utt2spk", speakers or {name: ""})):
                 if name not in table:
@@ -60,14 +60,17 @@ def _keyed(path: Path, encoding: str | None) -> dict[str, str]:
 def _segment(utterance: Utterance, segments: dict[str, str], source: Path) -> str:
     number = r"(\d+\.?\d*(?:e[-+]?\d)?)"
     match = re.fullmatch(
-        rf"(\S+)\s+{number}\s+(?:{number}|-1(?:\.0*)?)", segments.get(utterance.id, "")
+        rf"(\S+)\s+{number}\s+(?:{number}|-1(?:\.0*)?)(?:\s+(\d{{1,4}}))?",
+        segments.get(utterance.id, ""),
     )
     if not match or (match[3] and float(match[3]) <= float(match[2])):
         raise InputError(
-            f"{source / 'segments'}: {utterance.id} needs a recording, a start, and a later end "
-            "or -1"
+            f"{source / 'segments'}: {utterance.id} needs a recording, a start, a later end or -1, "
+            "and at most a channel's number besides"
         )
     utterance.start, utterance.end = float(match[2]), float(match[3]) if match[3] else None
+    if match[4]:
+        utterance.channel = int(match[4]) + 1  # Kaldi counts from 0
     return match[1]
 
 

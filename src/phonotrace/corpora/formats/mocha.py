@@ -17,6 +17,7 @@ def read(settings: CorpusSettings, source: Path) -> Iterator[Utterance]:
             name = parse_name(utterance, source, r"(.+)_(\d+)", "fsew0_001.wav")
             utterance.speaker, utterance.columns["sentence"] = name[1].lower(), name[2]
             utterance.articulators = tree.find(utterance.id, (".ema",))
-            labels = tree.companion(utterance, (".lab",))
-            annotations.attach(utterance, read_labels(labels, 1, settings.encoding))
+            if not settings.annotations or tree.find(utterance.id, (".lab",)):
+                labels = tree.companion(utterance, (".lab",))
+                annotations.attach(utterance, read_labels(labels, 1, settings.encoding))
         yield utterance

@@ -1,0 +1,1 @@
+"""Transcripts as people write them: their formats, their tiers, and the turns that those hold."""
