@@ -15,6 +15,7 @@ from phonotrace.corpora.transcripts.reading import PLAIN, TIMED
 from phonotrace.corpora.transcripts.turns import Transcript, notes_on, require_tiers, transcribe
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.errors import InputError, first_few
+from phonotrace.text import as_typed
 
 # Words that end like this are a mistyped path.
 _FILE_ENDINGS = (*TIMED, *PLAIN, ".tsv", ".csv", ".json", ".xml", ".docx", ".rtf", ".pdf")
@@ -91,14 +92,14 @@ def align(
 
 
 def _read(audio: Path | str, transcript: Path | str, settings: CorpusSettings) -> Transcript:
-    name = Path(audio).stem
+    name = as_typed(Path(audio).stem)
     recording = Utterance(name, str(audio), speaker=name)
     # Path.is_file raises on text that is too long to be a name.
     exists = os.path.isfile(transcript)  # noqa: PTH113
     if exists or not isinstance(transcript, str) or transcript.lower().endswith(_FILE_ENDINGS):
         read = transcribe(recording, Path(transcript), settings)
     else:
-        recording.text = transcript
+        recording.text = as_typed(transcript)
         read = Transcript(recording, [recording])
     require_tiers(settings.tiers or (), [read], "tiers")
     assign_channels(read.utterances, [read], settings.channel)

@@ -10,6 +10,7 @@ from pathlib import Path
 from phonotrace.errors import InputError
 from phonotrace.interrupts import exit_interrupted, on_interrupt
 from phonotrace.resources import locate
+from phonotrace.text import as_typed
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -105,12 +106,14 @@ def build_parser() -> argparse.ArgumentParser:
     )
     align.add_argument(
         "--tier",
+        type=as_typed,
         action="append",
         metavar="NAME",
         help="a tier or speaker to align; repeat it for more. Unset: those that hold speech",
     )
     align.add_argument(
         "--channel",
+        type=as_typed,
         action="append",
         default=[],
         metavar="[TIER=]N",
@@ -157,6 +160,7 @@ def console() -> None:
     gc.set_threshold(200_000)
     # Labels may be in any script, whatever the locale is.
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = main()
     for stream in (sys.stdout, sys.stderr):
         try:

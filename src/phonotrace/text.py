@@ -49,6 +49,11 @@ def decode(path: Path | str, data: bytes, encoding: str | None = None) -> str:
     return text
 
 
+def as_typed(argument: str) -> str:
+    """A command's argument as text. Under an ASCII locale, Python leaves its UTF-8 undecoded."""
+    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
 def read_lines(path: Path | str, encoding: str | None = None) -> list[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
     lines = enumerate(read_text(path, encoding).split("\n"), 1)

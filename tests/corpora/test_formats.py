@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from threading import Thread
 
+import numpy as np
 import pytest
 from helpers import CORPORA, FORMATS, listed, real, samples, tone, wav, write
 
@@ -134,7 +135,7 @@ def test_textgrid_tiers_are_speakers(here):
     assert [
         (u.speaker, u.text, u.span) for u in listed("textgrid", "c", tiers=["a", "B"]).values()
     ] == [("A", "hi", (0, 0.5)), ("A", "bye", (1, 2)), ("B", "so", (0.4, 1))]
-    assert "it has A, B" in listed("textgrid", "c")["talk"].reason
+    assert listed("textgrid", "c") == listed("textgrid", "c", tiers=["A", "B"])
 
 
 def test_transcripts_and_microbeam(here):
@@ -151,6 +152,29 @@ def test_transcripts_and_microbeam(here):
             "JW11/tp005_2.txy",
         )
         assert "beside it" in lonely.reason
+
+
+def test_microbeam_phones_come_from_a_lab_file_or_from_annotations(here):
+    wav("c/JW11/tp001.wav")
+    write("times/tp001.lab", "0 0.1 s\n0.1 0.3 ow\n")
+    phones = [(0, 0.1, "s"), (0.1, 0.3, "ow")]
+    for format in ("xrmb", "transcripts"):
+        (found,) = listed(format, "c", annotations="times").values()
+        assert (found.ok, found.phones) == (True, phones)
+    Path("times/tp001.lab").rename("c/JW11/tp001.lab")
+    write("c/JW11/tp001.txt", "so")
+    (found,) = listed("xrmb", "c").values()
+    assert (found.ok, found.text, found.phones) == (True, "so", phones)
+
+
+def test_a_kaldi_segment_may_name_its_channel_from_zero(here):
+    wav("k/r.wav", np.c_[tone(), tone(hertz=900)])
+    write("k/wav.scp", "r r.wav\nright sph2pipe -c 2 r.wav |\n")
+    write("k/segments", "a r 0 0.2 0\nb r 0 -1 1\nc right 0 0.2 0\nd r 0 0.2 2\n")
+    write("k/text", "a so\nb so\nc so\nd so\n")
+    *usable, beyond = listed("kaldi", "k").values()
+    assert [(each.ok, each.channel) for each in usable] == [(True, 1), (True, 2), (True, 2)]
+    assert "no channel 3" in beyond.reason
 
 
 def test_fsdd_is_downloaded_and_verified(here):

@@ -147,7 +147,9 @@ def _description(listing: Listing) -> Iterator[str]:
 def _are_sentences(utterances: list[Utterance]) -> bool:
     """Whether their text is running speech, in which a one-word turn is no label either."""
     longest = max(len(each.text.split()) for each in utterances)
-    return longest > _LONGEST_PHRASE or (longest > 1 and not all(e.label for e in utterances))
+    labels = [each.label for each in utterances]
+    recur = all(labels) and 2 * len(set(labels)) <= len(labels)
+    return longest > (_LONGEST_PHRASE if recur else 1)
 
 
 def _split(data: Data) -> Iterator[str]:

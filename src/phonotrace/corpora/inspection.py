@@ -165,12 +165,12 @@ def note_on_long_tokens(utterances: Iterable[Utterance]) -> list[str]:
 def _cut_to_fit(utterances: list[Utterance], duration: float) -> list[Utterance]:
     """Cut short the turns that outlast the audio, and leave out a stray one that follows it.
 
-    More than that suggests the wrong recording or the wrong unit, so those are left to fail.
-    Gives the turns that were changed by more than rounding.
+    More than one in a hundred suggests the wrong recording or the wrong unit, so those are left to
+    fail. Gives the turns that were changed by more than rounding.
     """
     turns = [each for each in utterances if each.tier]
     late = [each for each in turns if (each.start or 0) >= duration]
-    if len(late) > 1 or len(late) == len(turns):
+    if len(late) > max(len(turns) // 100, 1) or len(late) == len(turns):
         return []
     for each in late:
         each.status = EXCLUDED

@@ -10,10 +10,12 @@ from phonotrace.errors import InputError
 
 # Milliseconds between two control characters, which CLAN shows, and some editors save, as `•`.
 _BULLET = re.compile(r'[\x15•](?:%\w+:"[^"]*"_)?(\d{1,11})_(\d{1,11})-?[\x15•]')
+_STRAY_LINE = re.compile(r"^(?:[^\s*%@]|\*(?![^\s:]+:)|[ \t]+\*\w+:\s)", re.M)
 # What rustling would leave looking like a word of this speaker's.
 _BEFORE_PARSING = (
     (re.compile(r"&\*\w+:\S+"), ""),  # another speaker's interposed word
     (re.compile(r"&[{}][ln]=\S+"), ""),  # the edges of a long event
+    (re.compile(r"\[x\s*\d{3,}\s*\]"), ""),  # more repetitions than anyone makes
     (re.compile(r"&\+(\w+)"), r"\1-"),  # a false start
     (re.compile(r"↫([^↫\s]+)↫"), lambda match: match[1].replace("-", "- ") + "- "),  # a stutter
 )
@@ -22,13 +24,21 @@ _AFTER_PARSING = (
     (re.compile(r"(?<!\S)\+\S*|[↑↓⇗↗→↘⇘∞≈≋≡∙∆∇⁎⁇°◉▁▔☺♋∬Ϋ∮§∾↻Ἡ„‡ˈˌ]"), ""),  # linkers, prosody
     (re.compile(r"(?<!\S)([^\s&]\S*)"), lambda match: re.sub("[:^]", "", match[1])),  # drawls
     (re.compile(r"(?<!\S)([^\s&]\S*)"), lambda match: re.sub("[+_]", " ", match[1])),  # compounds
-    (re.compile(r"(?<!\S)[.,;?!]+(?!\S)"), ""),
+    (re.compile(r"(?<!\S)[.;?!]+(?!\S)"), ""),
+    (re.compile(r"(?<=\S) ,"), ","),
 )
 
 
 def read_chat(path: Path, text: str) -> list[Tier]:
     """A tier for each speaker, and tiers such as `com@CHI` for their dependent lines."""
-    utterances = _utterances(path, text)
+    # rustling would pass over such a line, words and all.
+    if stray := _STRAY_LINE.search(text):
+        number = text.count("\n", 0, stray.start()) + 1
+        raise InputError(
+            f"{path}, line {number}: a line of CHAT begins with `*SPEAKER:`, `%` or `@`, or with a "
+            "tab if it continues the one before"
+        )
+    utterances = _utterances(path, re.sub(r"^ +(?=\S)", "\t", text, flags=re.M))
     written = [each.tiers[each.participant] for each in utterances]
     lines = []
     for utterance, main, spoken in zip(utterances, written, _spoken(path, written), strict=True):

@@ -9,7 +9,7 @@ from phonotrace.corpora.tiers import UNNAMED, Tier, name_key
 from phonotrace.corpora.utterance import Span
 from phonotrace.errors import InputError
 
-_TIME = re.compile(r"(?:\d{1,3}:){0,2}(?:-?\d{1,8}(?:[.,]\d*)?|[.,]\d+)")
+_TIME = re.compile(r"(?:\d{1,3}:){0,2}(?:-?\d{1,8}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]0?\d)?")
 _COLUMNS = "FAVE's five columns: code, speaker, start, end and text"
 
 

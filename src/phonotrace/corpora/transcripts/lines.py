@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from phonotrace.corpora.tiers import UNNAMED, Tier
+from phonotrace.corpora.tiers import UNNAMED, Tier, name_key
 from phonotrace.corpora.utterance import Span
 
 # Such as `Lee: `, `SPEAKER 2: ` or `[SPEAKER_00]: `.
@@ -44,8 +44,9 @@ def tiers_of_lines(lines: Sequence[Line]) -> list[Tier]:
     tiers: dict[str, Tier] = {}
     for line in _with_times(lines):
         start, end = line.times or (0.0, 0.0)
-        name = line.speaker or UNNAMED
-        tier = tiers.setdefault(name, Tier(name, is_speech=True))
+        speaker = line.speaker or UNNAMED
+        tier = tiers.setdefault(name_key(speaker), Tier(speaker, is_speech=True))
+        name = tier.name
         tier.spans.append(Span(start, end, line.written))
         tier.spoken = tier.spoken or []
         tier.spoken.append(Span(start, end, line.spoken))

@@ -26,6 +26,7 @@ _SUBTITLES = re.compile(r"\A\s*WEBVTT|^\s*\d+:[\d:.,]+ *--> *\d", re.M)
 _LABELS = re.compile(r"^#\s*$|\A\s*[\d.]+\s+[\d.]+\s+\S+.*\n\s*[\d.]+\s", re.M)
 _ONE_LABEL = re.compile(r"\s*0(?:\.0*)?\s+(?:\d{4,}|\d+\.\d+)\s+(?=[^\d\s])")
 _CLOCK = r"[\[(#]?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?[\])#]?"
+_NAME = r"(?:[^\sa-z]\S*\s+){0,3}"
 # Formats that are known only well enough to refuse them.
 _UNREAD_BINARY = {
     b"PK\x03\x04": "a Word or Excel file",
@@ -44,9 +45,11 @@ _UNREAD = {
 _UNREAD_LINES = (
     ("a list of times, such as CTM or STM", r"(?:\S+ +){0,3}\d+\.\d+ +\d+\.\d+ +\S.*", 2),
     ("a list of times, such as CTM or STM", r"\S+ +[AB12] +(?:\S+ +)?\d+\.\d+ +\d+\.\d+ +\S.*", 1),
+    ("a table whose times are unclear", r"(?=.*[^\W\d])(?=.*\t\d)(?:[^\t]*\t){2}.*", 1),
     ("a list of timed labels", r"\d+ +\d{3,} +[^\d\s].*", 2),
-    ("text with time stamps", rf"(?:\S+ +){{0,3}}{_CLOCK}:?|[\[(]\d{{1,2}}:\d\d.*", 2),
-    ("text with time stamps", r"(?:\S+ +){0,2}[\[(]?\d{1,2}:\d\d:\d\d.*", 1),
+    ("text with time stamps", rf"{_NAME}{_CLOCK}:?|{_NAME}[\[(]\d{{1,2}}:\d\d.*", 2),
+    ("text with time stamps", rf"{_NAME}[\[(]?\d{{1,2}}:\d\d:\d\d.*|.*#\d\d:\d\d:\d\d-\d#", 1),
+    ("text with time stamps", rf"(?:\S+\t)?{_CLOCK}\s.*", 3),
 )
 
 

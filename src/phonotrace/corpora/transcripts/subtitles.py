@@ -65,7 +65,7 @@ def _cues(path: Path, text: str) -> list[Any]:
         ) from None
     # The library skips what it cannot read. Only a cue without text loses nothing that way.
     for issue in subtitles.parse_issues:
-        if not issue.message.startswith("Cue without text"):
+        if "".join(issue.lines).strip() and not issue.message.startswith("Cue without text"):
             raise InputError(
                 f"{path}, line {issue.line}: '{' / '.join(issue.lines)[:80]}' is not a valid "
                 f"{name} cue; mend its times, or remove the blank line before it"

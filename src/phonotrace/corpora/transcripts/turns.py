@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -77,7 +78,6 @@ def notes_on(transcripts: Iterable[Transcript]) -> list[str]:
 
 def _utterances(transcript: Transcript, path: Path, settings: CorpusSettings) -> list[Utterance]:
     recording = transcript.recording
-    intervals = intervals_of(transcript.tiers, path)
     reasons = not_speech(transcript.tiers)
     speech = [tier for tier in transcript.tiers if tier.name not in reasons]
     if settings.tiers:
@@ -85,14 +85,18 @@ def _utterances(transcript: Transcript, path: Path, settings: CorpusSettings) ->
         transcript.remarks += [(_NOT_NAMED, f"'{t.name}'") for t in speech if t not in chosen]
     else:
         if settings.format == "textgrid" or not speech:
-            annotations.attach(recording, intervals)
+            annotations.attach(recording, intervals_of(transcript.tiers, path))
             if recording.timing:
                 return [recording]
         if not speech:
-            return _already_aligned(recording, intervals, reasons, path)
+            return _already_aligned(recording, intervals_of(transcript.tiers, path), reasons, path)
         chosen = speech
         transcript.remarks += [(_READ, f"'{tier.name}'") for tier in chosen]
         transcript.remarks += [(_NOT_SPEECH, f"'{name}' ({why})") for name, why in reasons.items()]
+    # Any words and phones are only for comparison here, so faulty ones stop nothing.
+    intervals: dict[str, list[Span]] = {}
+    with suppress(InputError):
+        intervals = intervals_of(transcript.tiers, path)
     utterances = []
     for tier, speaker in zip(chosen, _speakers(chosen, recording), strict=True):
         if tier.is_speech and "+" in tier.name:
