@@ -130,6 +130,12 @@ def test_each_speaker_gets_the_channel_that_hears_them_best(here, microphones, e
     assert channels() == dict(zip(("Lee", "Kim"), expected, strict=True))
 
 
+def test_lines_that_two_speakers_share_are_heard_on_one_of_their_microphones(here):
+    *timed, third, fourth = conversation("c/a.wav", SCRIPT, [(1, 0.02), (0.02, 1)])
+    write("c/a.txt", fave([*timed, ("Both", third[1], fourth[2], "M S K B U")]))
+    assert channels() in [{"Lee": 1, "Kim": 2, "Both": either} for either in (1, 2)]
+
+
 def test_a_stated_channel_wins(here):
     write("c/a.txt", fave(conversation("c/a.wav", SCRIPT)))
     assert channels(channel=2) == {"Lee": 2, "Kim": 2}

@@ -29,10 +29,16 @@ def find_channels(path: str, turns: Sequence[Utterance]) -> dict[str, int | None
     levels = np.array([np.percentile(own, 80, axis=0) for own in heard.values()])
     balance = levels - levels.mean(axis=1, keepdims=True)
     favour = balance - (balance.max(axis=0) + balance.min(axis=0)) / 2
-    return {
+    found = {
         speaker: _choose(heard[speaker], levels[number], favour[number], noise)
         for number, speaker in enumerate(heard)
     }
+    # Someone who has no microphone of their own is heard on another speaker's.
+    microphones = sorted(set(filter(None, found.values())))
+    for speaker, own in zip(heard, levels, strict=True):
+        if microphones and not found[speaker]:
+            found[speaker] = microphones[own[np.subtract(microphones, 1)].argmax()]
+    return found
 
 
 def _solos(turns: Sequence[Utterance], steps: int, step: float) -> dict[str, np.ndarray]:
