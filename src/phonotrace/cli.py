@@ -10,6 +10,7 @@ from pathlib import Path
 from phonotrace.errors import InputError
 from phonotrace.interrupts import exit_interrupted, on_interrupt
 from phonotrace.resources import locate
+from phonotrace.text import as_typed
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -34,7 +35,6 @@ def build_parser() -> argparse.ArgumentParser:
             own.add_argument("-d", "--directory", help="the working directory")
         if rows:
             own.add_argument("--format", choices=("text", "csv", "json"), default="text")
-            own.add_argument("--channel", type=int, help="the channel to use, from 1")
         return own
 
     run = command(
@@ -90,10 +90,36 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("model")
     explain.add_argument("file")
     explain.add_argument("--episodes", type=int, default=3, help="how many for each stretch")
+    for using in (recognize, explain):
+        using.add_argument("--channel", type=int, help="the channel to use, from 1")
     align = command("align", "using", "align one recording with its transcript", rows=True)
     align.add_argument("audio")
-    align.add_argument("transcript", help="a text file, or the words in quotes")
-    align.add_argument("-o", "--output", metavar="FILE", help="also write a new TextGrid")
+    align.add_argument(
+        "transcript",
+        help="plain text, a TextGrid, ELAN, CHAT, SRT, WebVTT or FAVE file; or the words in quotes",
+    )
+    align.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="also write a new TextGrid, and beside it one that keeps the transcript's own tiers",
+    )
+    align.add_argument(
+        "--tier",
+        type=as_typed,
+        action="append",
+        metavar="NAME",
+        help="a tier or speaker to align; repeat it for more. Unset: those that hold speech",
+    )
+    align.add_argument(
+        "--channel",
+        type=as_typed,
+        action="append",
+        default=[],
+        metavar="[TIER=]N",
+        help="the channel to use, from 1; repeat it for each tier. Unset: found from the audio",
+    )
+    align.add_argument("--encoding", help="the transcript's, if it is not UTF-8 or UTF-16")
     align.add_argument("--lexicon", metavar="FILE", help="extra pronunciations")
     align.add_argument("--model", help="a saved aligner")
     return parser
@@ -134,6 +160,7 @@ def console() -> None:
     gc.set_threshold(200_000)
     # Labels may be in any script, whatever the locale is.
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = main()
     for stream in (sys.stdout, sys.stderr):
         try:
