@@ -1,4 +1,4 @@
-"""Every benchmark, or those named: `python benchmarks/run.py [kernels models interfaces scale]`.
+"""Every benchmark, or those named: `python benchmarks/run.py [kernels models interfaces ...]`.
 
 Set PHONOTRACE_CORPORA, and leave the machine otherwise idle. `interfaces.whole_job` runs one part.
 """
@@ -6,7 +6,7 @@ Set PHONOTRACE_CORPORA, and leave the machine otherwise idle. `interfaces.whole_
 import sys
 from importlib import import_module
 
-for name in sys.argv[1:] or ["kernels", "models", "interfaces", "scale"]:
+for name in sys.argv[1:] or ["kernels", "models", "interfaces", "scale", "spelling"]:
     module, _, part = name.partition(".")
     print(f"== {name}", flush=True)
     getattr(import_module(module), part or "main")()

@@ -1,6 +1,7 @@
 """Phone sets: TIMIT's foldings, and the broad classes of TIMIT, CMU, Festival and MOCHA."""
 
 import re
+from functools import lru_cache
 
 # Lee & Hon (1989). The glottal stop is dropped from both sets.
 _TO_48 = {
@@ -32,6 +33,7 @@ def fold_timit(phone: str, size: int) -> str:
     return _TO_39.get(phone, phone) if size == 39 else phone
 
 
+@lru_cache(1000)
 def without_stress(phone: str) -> str:
     return re.sub(r"(?<=[A-Za-z]{2})[012]$", "", phone)
 

@@ -22,7 +22,7 @@ from phonotrace.models import tuning
 from phonotrace.models.positions import find_positions
 from phonotrace.models.units import UnitModel
 from phonotrace.numerics import ragged
-from phonotrace.phones import SILENCE, class_of
+from phonotrace.phones import SILENCE, class_of, without_stress
 
 _WEIGHTS, _PENALTIES = (0.8, 1.2, 1.8, 2.7, 4.0), (-2.0, 0.0, 2.0, 4.0, 7.0)
 _TUNING_GROUPS, _TUNING_FRAMES = 6, 30_000
@@ -157,8 +157,15 @@ def _fit(model: UnitModel, data: Sentences, settings: DecoderSettings, extra: Le
             "phones}`"
         )
     if settings.units == "words":
+        # The aligner's phones have no stress here, but a corpus's own may.
+        heard = {phone for _, phone, _ in tokens}
         variants.update(
-            (word.lower(), phones) for word, own in extra.entries.items() for phones in own
+            (
+                word.lower(),
+                tuple(each if each in heard else without_stress(each) for each in phones),
+            )
+            for word, own in extra.entries.items()
+            for phones in own
         )
     context, lengths = ContextUnits.fit(tokens, settings.context_tokens), np.concatenate(durations)
     numbers = np.unique([phone for _, phone, _ in tokens], return_inverse=True)[1]

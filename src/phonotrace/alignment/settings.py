@@ -15,6 +15,9 @@ class AlignerSettings(Settings):
     unknown: Literal["guess", "catch_all", "stop"] = setting(
         "guess", "For a word with no pronunciation. `guess` falls back on `catch_all`."
     )
+    stress: bool = setting(
+        True, "`task: align` writes English vowels with stress, as `AH0`. Other tasks never do."
+    )
 
 
 @dataclass(kw_only=True, eq=False)

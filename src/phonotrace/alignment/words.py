@@ -1,119 +1,193 @@
 """A transcript as the words that were spoken, each with its pronunciations."""
 
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
-from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, Pronunciation, as_english, folded
+from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, Pronunciation
+from phonotrace.alignment.marks import Kind, Passage, passages
+from phonotrace.alignment.readings import (
+    COMMENT,
+    EXPANDED,
+    FRAGMENT,
+    GUESSED,
+    UNKNOWN,
+    Reader,
+    Reading,
+    Token,
+    Word,
+    caught,
+    token_of,
+)
 from phonotrace.corpora.utterance import Span, Utterance
 from phonotrace.errors import InputError
 from phonotrace.phones import SILENCE, class_of
 
-GUESSED, UNKNOWN = "guessed", "unknown"
-_NUMBER = re.compile(r"([$£€]?)(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(\.\d{1,15})?(st|nd|rd|th|%|'?s)?")
-_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro"}
-_SYMBOLS = {"&": "and", "+": "plus", "%": "percent", "@": "at", "=": "equals"}
-_AFFIXES = {
-    "ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S",
-    "less": "L AH S", "ful": "F AH L", "ish": "IH SH", "y": "IY", "able": "AH B AH L",
-    "ment": "M AH N T", "eth": "AH TH", "'ll": "L", "'ve": "V", "'re": "ER",
-}  # fmt: skip
-_PREFIXES = {"un": "AH N", "re": "R IY", "dis": "D IH S", "mis": "M IH S", "pre": "P R IY"}
-_SIBILANTS, _VOICELESS = (
-    {"S", "Z", "SH", "ZH", "CH", "JH"},
-    {"P", "T", "K", "F", "TH", "S", "SH", "CH"},
-)
-_LONGEST_GUESS, _LISTED = 30, 50
+__all__ = [
+    "COMMENT", "EXPANDED", "FRAGMENT", "GUESSED", "UNKNOWN", "Reading", "Token", "Word",
+    "choose_language", "citation_form", "guessed_lexicon", "note_on_model", "note_on_unknown",
+    "spoken_labels", "tokens_of", "words_of",
+]  # fmt: skip
 
-
-@dataclass(frozen=True)
-class Word:
-    label: str
-    pronunciations: tuple[Pronunciation, ...]
-    doubt: str = ""  # GUESSED, UNKNOWN or empty
-    log_priors: tuple[float, ...] = ()  # for each pronunciation; empty if they are equally likely
-
-
-# One way to say a written token, such as "two thousand five" for `2005`.
-Reading = tuple[Word, ...]
-# A written token's readings, the likeliest first. The audio chooses among them.
-Token = tuple[Reading, ...]
+_WORDS_IN_NOTE = 50
+_TEXTS_FOR_LANGUAGE = 1000
+_GUESSED_HEADER = """\
+# These words are in no lexicon, and their phones are guesses from their spelling.
+# Correct them, then give this file as the lexicon or add its lines to your own.
+"""
+_UNKNOWN_HEADER = "# These have no guess. To give one, remove its # and write phones after it.\n"
 
 
 def tokens_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Token]:
-    """A transcript's tokens, each with its readings."""
-    return [((word,),) for word in words_of(text, lexicon, guess=guess)]
+    """A transcript's tokens, each with its readings.
+
+    Parameters
+    ----------
+    text
+        What was said, with any transcriber's marks.
+    lexicon
+        The pronunciations, after `choose_language`.
+    guess
+        Whether a word in no lexicon is guessed from its spelling, or left to the catch-all.
+
+    Examples
+    --------
+    >>> (token,) = tokens_of("1/2", Lexicon())
+    >>> [" ".join(word.label for word in reading) for reading in token]
+    ['a half', 'one half', 'half', 'one two']
+    """
+    reader = Reader(lexicon, guess, has_lower_case=not text.isupper())
+    composed = unicodedata.normalize("NFC", text)
+    return [token for each in passages(composed, lexicon) for token in _tokens(each, reader)]
 
 
 def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
-    """Phones in square brackets are a word of their own: `say [B L IH K] again`."""
-    words: list[Word] = []
-    tokens = re.findall(r"\[[^][]+\]|\S+", unicodedata.normalize("NFC", text))
-    for index, token in enumerate(tokens):
-        own = list(_read(token, lexicon, guess))
-        if own and own[0].label == "a" and not lexicon.exact("a") and _is_spelt(tokens, index):
-            own[0] = replace(own[0], pronunciations=own[0].pronunciations[-1:])
-        words += own
-    return words
+    """The likeliest reading of a transcript."""
+    return [word for token in tokens_of(text, lexicon, guess=guess) for word in token[0]]
 
 
-def _is_spelt(tokens: list[str], index: int) -> bool:
-    """Whether an `a` is the letter: alone, or beside another letter in the same case."""
-    beside = [_trimmed(each) for each in tokens[max(index - 1, 0) : index + 2]]
-    letters = [
-        each
-        for each in beside
-        if is_letter(each) and each not in "aAiI" and each.isupper() == tokens[index].isupper()
-    ]
-    return len(tokens) == 1 or bool(letters)
+def _tokens(passage: Passage, reader: Reader) -> list[Token]:
+    kind, written, inside = passage
+    lexicon = reader.lexicon
+    if written == inside and kind is Kind.SPEECH:
+        return reader.tokens(written)
+    if lexicon.headword(written):
+        return [token_of(reader.listed(written))]
+    comment = token_of(caught(written, COMMENT))
+    match kind:
+        case Kind.SPEECH:
+            return tokens_of(inside, lexicon, guess=reader.guess)
+        case Kind.SPEECH_OR_COMMENT:
+            spoken = tuple(words_of(inside, lexicon, guess=reader.guess))
+            return [(spoken, *comment) if spoken else comment]
+        case Kind.COMMENT_OR_SPEECH:
+            spoken = tuple(words_of(inside, lexicon, guess=False))
+            is_known = spoken and all(word.doubt != UNKNOWN for word in spoken)
+            return [(*comment, spoken) if is_known else comment]
+        case Kind.PHONES:
+            return [token_of(Word(written, (lexicon.as_written_out(tuple(inside.split())),)))]
+        case Kind.OTHER_PHONES:
+            return [token_of(caught(written, UNKNOWN))]
+        case Kind.COMMENT:
+            return [comment]
+    return []
 
 
 def choose_language(lexicon: Lexicon, texts: list[str]) -> Lexicon:
-    """English, unless the user's phones are mostly another set."""
-    direct = {
-        tuple(each.split()) for text in texts for each in re.findall(r"\[([^][]+ [^][]+)\]", text)
-    }
-    given = [*direct, *(phones for each in lexicon.entries.values() for phones in each)]
-    foreign = sorted({phone for phones in given for phone in phones if not as_english(phone)})
-    if not foreign:
+    """The lexicon, marked as English unless the user's phones are another set.
+
+    Raises
+    ------
+    InputError
+        If an English lexicon has a mistyped phone, or another lacks most of the texts' words.
+    """
+    if not lexicon.english:
         return lexicon
-    other = replace(lexicon, english=False)
-    doubts = [word.doubt for text in texts[:1000] for word in words_of(text, other)]
-    if 2 * doubts.count(UNKNOWN) > len(doubts):
-        raise InputError(
-            f"lexicon: {', '.join(foreign[:10])} are not English (ARPAbet) phones; "
-            "mend them, or for another language list all of its words"
+    other = replace(lexicon, english=False, first_foreign="")
+    # Evenly through the corpus, whose first files may all be of one kind.
+    sample = texts[:: len(texts) // _TEXTS_FOR_LANGUAGE + 1]
+    if not lexicon.has_other_phone_set():
+        return other if _is_mostly_other_phones(sample, lexicon) else lexicon
+    doubts = Counter(word.doubt for text in sample for word in words_of(text, other, guess=False))
+    if doubts[UNKNOWN] > doubts[""]:
+        raise lexicon.foreign_phone_error(
+            "mend it, or for another language list most of the transcripts' words"
         )
     return other
 
 
+def _is_mostly_other_phones(texts: list[str], lexicon: Lexicon) -> bool:
+    """Whether the texts are mostly words such as `[p a t a]`, which need no lexicon."""
+    balance = 0
+    for text in texts:
+        for kind, written, inside in passages(text, lexicon):
+            if kind is Kind.OTHER_PHONES and not inside.isupper():
+                balance += 1
+            elif kind is Kind.PHONES:
+                balance -= 1
+            elif kind is Kind.SPEECH:
+                balance -= sum(any(map(str.isalnum, word)) for word in written.split())
+    return balance > 0
+
+
 def unknown_words(texts: Iterable[str], lexicon: Lexicon, *, guess: bool = True) -> Counter[Word]:
+    """The words that are guessed or unknown, with their counts."""
     counts: Counter[Word] = Counter()
-    for token, count in Counter(
-        t for text in texts for t in re.sub(r"\[[^][]+\]", " ", text).split()
-    ).items():
-        for word in filter(lambda word: word.doubt, words_of(token, lexicon, guess=guess)):
-            counts[word] += count
+    for text, count in Counter(texts).items():
+        for word in words_of(text, lexicon, guess=guess):
+            if word.doubt in (GUESSED, UNKNOWN):
+                counts[word] += count
     return counts
 
 
 def note_on_unknown(texts: Iterable[str], lexicon: Lexicon, policy: str) -> list[str]:
     """List the words that have no pronunciation. Under the policy `stop`, they are an error."""
-    counts = unknown_words(texts, lexicon, guess=policy == "guess")
-    named = ", ".join(
-        f"{word.label} ({count}{', guessed' * (word.doubt == GUESSED)})"
-        for word, count in counts.most_common(_LISTED)
-    )
-    note = f"{len(counts)} words are not in the lexicon: {named}{', …' * (len(counts) > _LISTED)}"
-    if counts and policy == "stop":
+    counts: Counter[tuple[str, str]] = Counter()
+    for word, count in unknown_words(texts, lexicon, guess=policy == "guess").items():
+        counts[word.label, word.doubt] += count
+    if not counts:
+        return []
+    named = [
+        f"{label} ({count}, guessed)" if doubt == GUESSED else f"{label} ({count})"
+        for (label, doubt), count in counts.most_common(_WORDS_IN_NOTE)
+    ]
+    if len(counts) > _WORDS_IN_NOTE:
+        named.append("…")
+    subject = "1 word is" if len(counts) == 1 else f"{len(counts)} words are"
+    note = f"{subject} not in the lexicon: {', '.join(named)}"
+    if policy == "stop":
         raise InputError(f"{note}; add them to a `lexicon`")
-    return [f"{note}. Add them to a `lexicon` for exact phones."] if counts else []
+    return [f"{note}. Add them to a `lexicon` for exact phones."]
 
 
-def is_letter(word: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z]\.?", word))
+def guessed_lexicon(texts: Iterable[str], lexicon: Lexicon, *, guess: bool = True) -> str:
+    """Every word that is in no lexicon, commonest first, as the text of a lexicon file.
+
+    Words with no guess are comments, so the file can be passed back as it is. The text is empty if
+    all the words are listed.
+    """
+    guessed: dict[str, None] = {}
+    unknown: dict[str, None] = {}
+    for word, _ in unknown_words(texts, lexicon, guess=guess).most_common():
+        if word.doubt == UNKNOWN:
+            unknown[f"# {word.label}\n"] = None
+        else:
+            guessed |= {f"{word.label}\t{' '.join(each)}\n": None for each in word.pronunciations}
+    sections = ((_GUESSED_HEADER, guessed), (_UNKNOWN_HEADER, unknown))
+    return "\n".join(header + "".join(lines) for header, lines in sections if lines)
+
+
+def note_on_model(method: str, lexicon: Lexicon) -> str:
+    """Say which acoustic model a fitted aligner uses, from its `method` and `lexicon`."""
+    if method == "flat":
+        phones = "English phones" if lexicon.english else "phones that are not English"
+        model = f"a model trained from a flat start, on {phones}"
+    elif method == "retrained":
+        model = "a model retrained from the pretrained English one"
+    else:
+        model = "the pretrained English model"
+    return f"Aligned with {model} (method: {method})."
 
 
 def citation_form(label: str, lexicon: Lexicon) -> Pronunciation:
@@ -127,105 +201,7 @@ def spoken_labels(utterance: Utterance, units: str) -> list[str]:
     """What a recogniser of `words` or `phones` should say."""
     if units == "phones":
         return [each.label for each in utterance.phones if class_of(each.label) != SILENCE]
-    words: Iterable[Word | Span] = utterance.words or words_of(utterance.transcript, Lexicon())
+    words: Iterable[Word | Span] = utterance.words or words_of(
+        utterance.transcript, Lexicon(stress=False), guess=False
+    )
     return [each.label.lower() for each in words]
-
-
-def _read(token: str, lexicon: Lexicon, guess: bool) -> Iterator[Word]:
-    if own := lexicon.exact(token):
-        yield Word(
-            token if token in lexicon.entries and not token.isupper() else folded(token), tuple(own)
-        )
-        return
-    if re.fullmatch(r"\[.+\]|<.+>|\{.+\}|\+\+.+\+\+", token):
-        phones = tuple(token[1:-1].split())
-        spelt = token[0] == "[" and phones and (len(phones) > 1 or as_english(phones[0]))
-        yield Word(token, (phones if spelt else (CATCH_ALL,),))
-        return
-    bare = _trimmed(folded(token))
-    if lexicon.english and token in _SYMBOLS:
-        bare = _SYMBOLS[token]
-    # A sentence's last full stop is not an abbreviation's, and a closing quote is not an elision.
-    forms = [folded(token).rstrip(',.;!?"”)'), bare + "." * ("." in bare), bare]
-    forms = [
-        form for form in forms if form == bare or lexicon.exact(form) or "." in bare or "'" in form
-    ]
-    if known := next((form for form in forms if bare and lexicon[form]), ""):
-        yield Word(known, tuple(lexicon[known]))
-    elif lexicon.english and (
-        number := _NUMBER.fullmatch(re.sub(r"^[^\w$£€]+|[^\w%]+$", "", folded(token)))
-    ):
-        yield from words_of(_spoken(*number.groups("")), lexicon)
-    elif (
-        len(parts := re.findall(r"\d+|(?:[^\W\d_]|['\u0300-\u036f])+", bare)) > 1
-        and lexicon.english
-    ) or len(parts := re.split(r"[-–—/]+", bare)) > 1:
-        yield from words_of(
-            " ".join(parts),
-            lexicon,
-            guess=guess,
-        )
-    elif bare:
-        found = _guess(token, bare, lexicon) if guess and lexicon.english else []
-        yield Word(bare, tuple(found), GUESSED) if found else Word(bare, ((CATCH_ALL,),), UNKNOWN)
-
-
-def _trimmed(token: str) -> str:
-    return token.strip("".join(c for c in token if unicodedata.category(c)[0] in "PSC"))
-
-
-def _spoken(currency: str, whole: str, fraction: str, ending: str) -> str:
-    from num2words import num2words
-
-    number = int(whole.replace(",", ""))
-    if whole.startswith("0") and len(whole) > 1:
-        text = " ".join(num2words(int(digit)) for digit in whole if digit != ",")
-    elif ending in ("st", "nd", "rd", "th"):
-        text = num2words(number, to="ordinal")
-    else:
-        year = len(whole) == 4 and 1100 <= number < 2100 and not (currency or fraction)
-        text = num2words(number, to="year" if year else "cardinal")
-    text = text.replace("-", " ")
-    if ending in ("s", "'s"):
-        text = re.sub("y$", "ie", text) + "s"
-    if currency:
-        cents = f" {num2words(int(fraction[1:]))}" if fraction.strip(".0") else ""
-        return f"{text} {_CURRENCIES[currency]}{'s' * (number != 1)}{cents}"
-    digits = [num2words(int(digit)) for digit in fraction[1:]]
-    return " ".join([text, *["point"] * bool(digits), *digits, *["percent"] * (ending == "%")])
-
-
-def _guess(token: str, word: str, lexicon: Lexicon) -> list[Pronunciation]:
-    plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
-    if not plain.replace("'", "").isalpha() or len(plain) > _LONGEST_GUESS:
-        return []
-    found = _derived(plain, lexicon, depth=2)[:2]
-    if (token.isupper() and len(plain) <= 4) or not re.search("[aeiouy]", plain):
-        found.append(tuple(p for letter in plain if letter != "'" for p in lexicon[letter][-1]))
-    return found
-
-
-def _derived(word: str, lexicon: Lexicon, depth: int) -> list[Pronunciation]:
-    """From known words with regular affixes, or two known words run together."""
-    if (known := lexicon[word]) or not depth:
-        return known
-    for ending in ("'s", "s'", "s", "es", "ed", "'d", *_AFFIXES):
-        stem = word.removesuffix(ending)
-        for form in (stem, stem + "e", re.sub("i$", "y", stem), re.sub(r"(.)\1$", r"\1", stem)):
-            if stem != word and len(form) > 2 and (stems := _derived(form, lexicon, depth - 1)):
-                return [(*phones, *_ending(ending, phones[-1]).split()) for phones in stems]
-    for prefix, phones in _PREFIXES.items():
-        if word.startswith(prefix) and len(word) > 5 and (rest := lexicon[word[len(prefix) :]]):
-            return [(*phones.split(), *each) for each in rest]
-    for cut in sorted(range(3, len(word) - 2), key=lambda cut: abs(2 * cut - len(word))):
-        if (first := lexicon[word[:cut]]) and (second := lexicon[word[cut:]]):
-            return [first[0] + second[0]]
-    return []
-
-
-def _ending(ending: str, last: str) -> str:
-    if ending in _AFFIXES:
-        return _AFFIXES[ending]
-    if ending.endswith("d"):
-        return "IH D" if last in ("T", "D") else "T" if last in _VOICELESS else "D"
-    return "IH Z" if last in _SIBILANTS else "S" if last in _VOICELESS else "Z"

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numba
 import numpy as np
@@ -66,16 +67,36 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def remembered(name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
     """A slow array, kept beside the kernels. `name` must say all that it depends on."""
+    return remembered_arrays(name, lambda: {"values": compute()})["values"]
+
+
+def remembered_arrays(
+    name: str, compute: Callable[[], dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """Several such arrays. Of the jobs that want them at once, one computes and the rest wait."""
     if (folder := _cache_folder()) is None:
         return compute()
-    path, scratch = folder / f"{name}.npy", folder / f"{os.urandom(4).hex()}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(path))
-    values = compute()
-    with suppress(OSError):
-        np.save(scratch, values)
-        scratch.replace(path)
-    return values
+    path = folder / f"{name}.npz"
+    if arrays := _stored(path):
+        return arrays
+    with locked(folder / f"{name}.lock"):
+        if arrays := _stored(path):
+            return arrays
+        computed: dict[str, Any] = compute()
+        scratch = path.with_suffix(".partial.npz")
+        try:
+            np.savez(scratch, **computed)
+            scratch.replace(path)
+        except OSError:
+            scratch.unlink(missing_ok=True)
+    return computed
+
+
+def _stored(path: Path) -> dict[str, np.ndarray]:
+    """Nothing if the file is absent or damaged."""
+    with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
+        return dict(np.load(file))
+    return {}
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -9,6 +9,7 @@ _SOURCES = Path(__file__).resolve().parents[2]
 _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.M)
 _DISTRIBUTIONS = {
     "desphere": ["desphere"],
+    "gruut_lang_en": ["gruut-lang-en"],
     "librosa": ["librosa"],
     "matplotlib": ["matplotlib"],
     "num2words": ["num2words"],

@@ -221,10 +221,15 @@ def needed_tiers(experiment: ExperimentSettings) -> list[str]:
     return ["words"] if experiment.task == "words" else ["phones"]
 
 
-def lexicon_of(experiment: ExperimentSettings) -> dict[str, Any]:
+def read_lexicon(experiment: ExperimentSettings) -> Lexicon:
     if not experiment.lexicon:
-        return {}
-    return Lexicon.read(locate(experiment.lexicon), experiment.corpus.encoding).entries
+        return Lexicon()
+    return Lexicon.read(locate(experiment.lexicon), experiment.corpus.encoding)
+
+
+def lexicon_of(experiment: ExperimentSettings) -> dict[str, Any]:
+    """The user's pronunciations by word."""
+    return read_lexicon(experiment).entries
 
 
 def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
@@ -237,10 +242,11 @@ def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
             f"{source.listing.name} has no text to align; for phones alone, use `task: "
             f"phone_classes` or `decoder: {{units: phones}}`"
         )
-    lexicon, saved = (
-        lexicon_of(experiment),
-        locate(settings.model).absolute() if settings.model else None,
-    )
+    lexicon = read_lexicon(experiment)
+    saved = locate(settings.model).absolute() if settings.model else None
+    if not saved:
+        # A mistyped phone is reported before any work.
+        lexicon.has_other_phone_set()
     if saved and not (saved / "zarr.json").is_file():
         raise InputError(
             f"aligner.model: {saved} is not a saved aligner; give a folder ending in .zarr"
@@ -252,7 +258,8 @@ def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
     params = {
         "method": settings.method,
         "unknown": settings.unknown,
-        "lexicon": digest_of(lexicon),
+        "lexicon": digest_of([lexicon.entries, lexicon.probabilities]),
+        "stress": settings.stress and experiment.task == "align",
         "model": saved and digest_of([file_digest(each) for each in sorted(saved.rglob("*"))]),
         "keep": needed if keeps_times else None,
         "split": [experiment.split.as_dict(), experiment.seed]
@@ -262,7 +269,11 @@ def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
     }
     context: dict[str, Any] = {
         "root": source.root,
-        "lexicon": lexicon,
+        "lexicon": {
+            "entries": lexicon.entries,
+            "probabilities": lexicon.probabilities,
+            "first_foreign": lexicon.first_foreign,
+        },
         "model": saved and str(saved),
     }
     context["barred_for"] = barred_for

@@ -56,7 +56,9 @@ class ExperimentSettings(Settings):
     noise: Annotated[float, Ge(-40), Le(120)] | Literal["clean"] = setting(
         "clean", "White noise added to the test audio, as a signal-to-noise ratio in dB."
     )
-    lexicon: str | None = setting(None, "A file of extra pronunciations: `WORD PHONE PHONE …`.")
+    lexicon: str | None = setting(
+        None, "A file of [pronunciations](pronunciations.md#lexicons): `WORD PHONE PHONE …`."
+    )
     seed: Seed = setting(0, "The one seed. It may also stand at the top of the config.")
     classes: dict[str, tuple[str, ...]] | None = setting(
         None, "`phone_classes`: `{CLASS: [phones]}`. Unset: the six broad classes."

@@ -11,11 +11,17 @@ from phonotrace.alignment.aligner import Aligner
 from phonotrace.alignment.frame_labels import span_at
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.alignment.result import Alignment
-from phonotrace.alignment.words import choose_language, note_on_unknown
+from phonotrace.alignment.words import (
+    choose_language,
+    guessed_lexicon,
+    note_on_model,
+    note_on_unknown,
+)
 from phonotrace.corpora import splits
 from phonotrace.corpora.settings import SplitSettings
 from phonotrace.corpora.utterance import Utterance, lacks_times, load_utterances, save_utterances
 from phonotrace.features import clock
+from phonotrace.phones import without_stress
 from phonotrace.stages.feature_store import require_unchanged
 from phonotrace.stages.work import Work, read_json
 
@@ -34,21 +40,27 @@ def run(work: Work) -> None:
     for each in filter(lambda each: each.timing != "corrected", wanted):
         each.words, each.phones, each.timing = [], [], ""
     start = _first_aligner(work, wanted)
-    notes = note_on_unknown(
-        [each.transcript for each in wanted], start.lexicon, work.params["unknown"]
-    )
+    texts = [each.transcript for each in wanted]
+    notes = note_on_unknown(texts, start.lexicon, work.params["unknown"])
     work.write_notes(notes, work.input("corpus"))
+    if guesses := guessed_lexicon(texts, start.lexicon, guess=start.guess):
+        (work.output / "guessed_lexicon.txt").write_text(guesses, encoding="utf-8")
+    if start.lexicon.english and not work.params["stress"]:
+        _drop_stress(usable)
 
     def spread(task: Any, items: Any) -> Any:
         return work.spread(lambda _, item: task(item), items, local=True)
 
     aligned: dict[str, Alignment] = {}
+    models = set()
     for name, (training, labelled) in _groups(wanted, work.context["barred_for"]).items():
         aligner = start if work.context["model"] else replace(start).fit(training, root, spread)
+        models.add(note_on_model(aligner.method, aligner.lexicon))
         persistence.save(aligner, work.output / "aligners" / f"{name}.zarr")
         aligned |= zip(
             (each.id for each in labelled), aligner.align(labelled, root, spread), strict=True
         )
+    work.write_notes(sorted(models), work.output)
     for each in wanted:
         found = aligned[each.id]
         each.words, each.phones, each.unaligned, each.doubt = (
@@ -65,14 +77,24 @@ def run(work: Work) -> None:
 
 
 def _first_aligner(work: Work, utterances: list[Utterance]) -> Aligner:
-    lexicon, guess = Lexicon.of(work.context["lexicon"]), work.params["unknown"] == "guess"
+    lexicon = Lexicon.of(**work.context["lexicon"], stress=work.params["stress"])
+    guess = work.params["unknown"] == "guess"
     if work.context["model"]:
-        return Aligner.load(work.context["model"], lexicon, guess=guess)
+        saved = Aligner.load(work.context["model"], lexicon, guess=guess)
+        stress = saved.lexicon.stress and lexicon.stress
+        return replace(saved, lexicon=replace(saved.lexicon, stress=stress))
     return Aligner(
         method=work.params["method"],
         lexicon=choose_language(lexicon, [each.transcript for each in utterances]),
         guess=guess,
     )
+
+
+def _drop_stress(utterances: list[Utterance]) -> None:
+    """Corrections to an earlier alignment may have stress, which the new phones will lack."""
+    for each in utterances:
+        if each.timing == "corrected":
+            each.phones = [span._replace(label=without_stress(span.label)) for span in each.phones]
 
 
 def _groups(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from phonotrace.alignment.words import is_letter
+from phonotrace.alignment.readings import is_letter
 from phonotrace.corpora.inspection import note_on_long_tokens
 from phonotrace.corpora.listing import apply_selection
 from phonotrace.corpora.utterance import EXCLUDED, Utterance, load_utterances, save_utterances

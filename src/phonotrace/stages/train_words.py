@@ -26,7 +26,7 @@ def fit(training: Training) -> dict[str, Recognizer]:
         fitted = zip(sizes, model.fit_sweep(*examples, sizes, **options), strict=True)
         return {f".mixtures-{size}": training.recognizer(side.view, each) for size, each in fitted}
     if "lexicon" in training.params:
-        lexicon = Lexicon.of(training.params["lexicon"])
+        lexicon = Lexicon.of(training.params["lexicon"], stress=False)
         forms = {label: citation_form(label, lexicon) for label in set(data.labels.tolist())}
         options["pronunciations"] = {label: phones for label, phones in forms.items() if phones}
     episodes = training.episodes() if hasattr(model, "explain") else None

@@ -1,0 +1,1 @@
+"""Pronunciations from spelling, by a joint-sequence model that is learned from a lexicon."""
