@@ -28,6 +28,18 @@ WORDS = {
 }
 
 
+def build_aligner(helpers, target):
+    """One of its words has the user's own stress, and the rest are the dictionary's."""
+    import phonotrace
+    from phonotrace.alignment.lexicon import Lexicon
+
+    aligner = phonotrace.Aligner(method="retrained", lexicon=Lexicon({"K": [("K", "EY1")]}))
+    aligner.fit(list(helpers.listed("transcripts", "s/train").values()), "s/train")
+    phonotrace.save(aligner, target / "models/aligner.zarr")
+    clip = target / "audio/sentences/0.wav"
+    return aligner.align_file(clip, clip.with_suffix(".txt").read_text()).phones
+
+
 def build(helpers, target):
     import phonotrace
 
@@ -63,6 +75,7 @@ def build(helpers, target):
             files = sorted(Path("audio", "words" if name in WORDS else "sentences").glob("*.wav"))
             model = phonotrace.load(path)
             expected[name] = [model.recognize(*files, one_speaker=one) for one in (False, True)]
+    expected["aligner"] = build_aligner(helpers, target)
     shutil.copytree("results/words", target / "results", ignore=shutil.ignore_patterns("models"))
     for path in [target / "results/report.html", *target.glob("results/figures/*")]:
         path.unlink()

@@ -49,6 +49,19 @@ def test_an_episodic_model_still_explains_and_grows(stored):
         assert model.predict_proba(frames[::-1], lengths).argmax() == 2
 
 
+def test_an_aligner_adds_no_stress_and_keeps_the_users(stored, tmp_path):
+    clip = stored / "audio/sentences/0.wav"
+    starts, _, labels = zip(
+        *json.loads((stored / "expected.json").read_text())["aligner"], strict=True
+    )
+    assert {"EY1", "EH"} <= set(labels)
+    phonotrace.save(phonotrace.load(stored / "models/aligner.zarr"), tmp_path / "again.zarr")
+    for path in (stored / "models/aligner.zarr", tmp_path / "again.zarr"):
+        found = phonotrace.load(path).align_file(clip, clip.with_suffix(".txt").read_text())
+        assert tuple(span.label for span in found.phones) == labels
+        assert [span.start for span in found.phones] == pytest.approx(starts, abs=0.02)
+
+
 def test_results_open_whole(stored):
     results = phonotrace.open_experiment(stored / "results")
     assert sorted(results.metrics["model"]) == sorted(MODELS[:-2])

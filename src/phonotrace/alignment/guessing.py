@@ -14,8 +14,9 @@ from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE, Lexicon, Pronunciatio
 from phonotrace.alignment.spelling.model import Entry, Guess, SpellingModel, phone_errors
 from phonotrace.phones import without_stress
 
-# A lexicon must show on words held out of it that its guesses beat the catch-all.
-_LEAST_WORDS, _TRIAL_WORDS, _MOST_PHONE_ERRORS = 20, 100, 0.3
+# A lexicon must show, on words held out of it, that most of the phones it guesses are right. Such
+# guesses place a word far better than the catch-all does.
+_LEAST_WORDS, _TRIAL_WORDS, _MOST_PHONE_ERRORS = 20, 100, 0.4
 _TRIAL_FOLDS = 5
 # An English lexicon of this size is taken as a dictionary in its own right.
 _WHOLE_DICTIONARY = 20_000

@@ -68,7 +68,8 @@ class Lexicon:
     english
         Whether the phones are ARPAbet, so that the English dictionary supplies all other words.
     stress
-        Whether English vowels carry stress digits. Other phone sets stay as they are written.
+        Whether English vowels carry stress digits. Other phone sets stay as they are written. With
+        None, so do the user's English entries, and the dictionary's have no stress.
     probabilities
         For the words that have them, a probability per pronunciation.
     first_foreign
@@ -82,7 +83,7 @@ class Lexicon:
 
     entries: dict[str, list[Pronunciation]] = field(default_factory=dict)
     english: bool = True
-    stress: bool = True
+    stress: bool | None = True
     probabilities: dict[str, list[float]] = field(default_factory=dict)
     first_foreign: str = field(default="", compare=False)
 
@@ -126,7 +127,9 @@ class Lexicon:
     def variants(self, word: str) -> dict[Pronunciation, float]:
         """The word's pronunciations, the likeliest first, each with its log probability."""
         if not (headword := self.headword(word)):
-            listed = dictionary.look_up(folded(word), stress=self.stress) if self.english else []
+            listed = (
+                dictionary.look_up(folded(word), stress=bool(self.stress)) if self.english else []
+            )
             return dict.fromkeys(listed, 0.0)
         own = self.entries[headword]
         probabilities = self.probabilities.get(headword, [1.0] * len(own))
@@ -135,7 +138,8 @@ class Lexicon:
             zip(own, probabilities, strict=True), key=lambda pair: -pair[1]
         ):
             log_probability = math.log(max(probability, _LEAST_PROBABILITY))
-            found.setdefault(self.as_written_out(phones, word), log_probability)
+            labels = tuple(phones) if self.stress is None else self.as_written_out(phones, word)
+            found.setdefault(labels, log_probability)
         return found
 
     def headword(self, word: str) -> str:

@@ -12,7 +12,8 @@ from phonotrace.errors import InputError
 from phonotrace.text import read_lines
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I)
-_COMMENT = re.compile(r'"?(;;;|#)')
+_COMMENT = re.compile(r'"?(;;;|#|sep=."?$)')
+_MISSING_NUMBER = re.compile(r"NaN|nan|inf|n/a|N/A|#[A-Z/0]+[!?]?")
 # A separator straight after the word. The comma in `1,000 W AH N` is none.
 _SEPARATOR = re.compile(r'(?:"(?:[^"]|"")+"|[^\s,;"]+) *(;|(?<!\d),|,(?!\d{3}\s))')
 _WORD_HEADER = re.compile(r"(head)?words?|orthography|spelling|graphemes?|token|entry", re.I)
@@ -40,7 +41,7 @@ def read_entries(path: Path, encoding: str | None) -> list[Entry]:
     """A line per pronunciation: the word, any probabilities, and the phones."""
     rows = [
         (number, [word, *" ".join(rest).split()])
-        for number, (word, *rest) in _below_header(list(_rows(path, encoding)))
+        for number, (word, *rest) in _below_header(path, list(_rows(path, encoding)))
     ]
     # In SAMPA and in tone languages, a whole number may be a phone.
     digit_phones = {cell for _, cells in rows for cell in cells[1 + _numbers_after_word(cells) :]}
@@ -68,6 +69,10 @@ def _rows(path: Path, encoding: str | None) -> Iterator[Row]:
     ]
     separators = [match[1] if (match := _SEPARATOR.match(line)) else "" for _, line in lines]
     usual = Counter(separators).most_common(1)[0][0] if lines else ""
+    for _, line in lines[:_HEADER_WITHIN]:
+        for separator in ",;":
+            if _header_columns([name.strip('" ') for name in line.split(separator)]):
+                usual = separator
     for (number, line), own in zip(lines, separators, strict=True):
         if separator := usual if usual and usual in line else own:
             try:
@@ -88,27 +93,43 @@ def _blank_separated(line: str) -> list[str]:
     return [re.sub(r'^"([^"]+)"$', r"\1", cell.strip()) for cell in cells]
 
 
-def _below_header(rows: list[Row]) -> list[Row]:
+def _header_columns(names: list[str]) -> list[list[int]]:
+    """The columns of words, probabilities and phones; nothing if these names are no header."""
+    words, probabilities, phones = (
+        [column for column, name in enumerate(names) if pattern.fullmatch(name)]
+        for pattern in (_WORD_HEADER, _PROBABILITY_HEADER, _PHONES_HEADER)
+    )
+    return [words, probabilities, phones] if words and phones else []
+
+
+def _below_header(path: Path, rows: list[Row]) -> Iterator[Row]:
     """The word, probability and phones of each row. A header says which columns those are."""
-    for place, (_, header) in enumerate(rows[:_HEADER_WITHIN]):
-        words, probabilities, phones = (
-            [column for column, name in enumerate(header) if pattern.fullmatch(name)]
-            for pattern in (_WORD_HEADER, _PROBABILITY_HEADER, _PHONES_HEADER)
-        )
-        if words and phones:
-            # With one phone per cell, only the first of their columns may have a name.
-            others = {column for column, name in enumerate(header) if name} - {*phones}
-            return [
-                (number, _chosen(cells, [words[0], *probabilities[:1]], phones[0], others))
-                for number, cells in rows[place + 1 :]
-                if cells != header
-            ]
-    return rows
+    place = next((i for i, row in enumerate(rows[:_HEADER_WITHIN]) if _header_columns(row[1])), -1)
+    if place < 0:
+        yield from rows
+        return
+    header = rows[place][1]
+    words, probabilities, phones = _header_columns(header)
+    # With one phone per cell, only the first of their columns may have a name.
+    others = {column for column, name in enumerate(header) if name} - {*phones}
+    for number, cells in rows[place + 1 :]:
+        if cells == header:
+            continue
+        padded = cells + [""] * len(header)
+        probability = padded[probabilities[0]] if probabilities else ""
+        if probability and not _NUMBER.fullmatch(probability):
+            raise InputError(f"{path}, line {number}: the probability '{probability}' is no number")
+        own = [
+            cell
+            for column, cell in enumerate(cells)
+            if column >= phones[0] and column not in others
+        ]
+        # As a decimal, it cannot be taken for a phone.
+        yield number, [padded[words[0]], str(_value(probability)) if probability else "", *own]
 
 
-def _chosen(cells: list[str], leading: list[int], first_phone: int, others: set[int]) -> list[str]:
-    columns = [*leading, *(i for i in range(first_phone, len(cells)) if i not in others)]
-    return [cells[i] if i < len(cells) else "" for i in columns]
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
 
 
 def _numbers_after_word(cells: list[str]) -> int:
@@ -130,7 +151,7 @@ def _entry(line: int, cells: list[str], all_numbered: bool, digit_phones: set[st
         not rest[0].isdigit()
         or (rest[0] in ("0", "1") and (all_numbered or rest[0] not in digit_phones))
     ):
-        probability = float(rest[0].replace(",", "."))
+        probability = _value(rest[0])
         if not 0 <= probability <= 1:
             raise ValueError(f"the probability of '{word}' is {rest[0]}; give one from 0 to 1")
         rest = rest[_MONTREAL_COLUMNS if count >= _MONTREAL_COLUMNS else 1 :]
@@ -138,7 +159,7 @@ def _entry(line: int, cells: list[str], all_numbered: bool, digit_phones: set[st
     if not phones:
         raise ValueError(f"give the phones after '{word}'")
     for phone in phones:
-        if _NUMBER.fullmatch(phone) and not phone.isdigit():
+        if (_NUMBER.fullmatch(phone) and not phone.isdigit()) or _MISSING_NUMBER.fullmatch(phone):
             raise ValueError(
                 f"'{phone}' is no phone; give '{word}' one probability or four, then its phones"
             )

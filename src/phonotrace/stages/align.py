@@ -81,7 +81,7 @@ def _first_aligner(work: Work, utterances: list[Utterance]) -> Aligner:
     guess = work.params["unknown"] == "guess"
     if work.context["model"]:
         saved = Aligner.load(work.context["model"], lexicon, guess=guess)
-        stress = saved.lexicon.stress and lexicon.stress
+        stress = lexicon.stress and saved.lexicon.stress
         return replace(saved, lexicon=replace(saved.lexicon, stress=stress))
     return Aligner(
         method=work.params["method"],

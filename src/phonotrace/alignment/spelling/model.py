@@ -21,21 +21,25 @@ Graphone = tuple[str, Pronunciation]
 
 
 class _View(NamedTuple):
-    """One of the n-gram models whose log probabilities are averaged."""
+    """One of the n-gram models whose log probabilities are weighted and summed."""
 
     order: int
     backward: bool
     weight: float
 
 
-# The first two propose pronunciations. The others, for lexicons with stress, only rank them: one
-# pools the graphones that differ in stress alone, and one sees little but the vowels.
+# The first two propose pronunciations, and the others only rank them. `stressless` pools graphones
+# that differ in stress alone, `vowels` sees little but the vowels, and `pairs` keeps a chance
+# likeness to one long word from overruling a regular spelling.
 _VIEWS = {
     "forward": _View(7, False, 0.3),
     "backward": _View(7, True, 0.3),
     "stressless": _View(7, True, 0.4),
     "vowels": _View(9, False, 0.25),
+    "pairs": _View(2, False, 0.2),
 }
+_WITH_STRESS = ("forward", "backward", "stressless", "vowels")
+_WITHOUT_STRESS = ("forward", "backward", "pairs")
 _BEAM_SIZE, _BEAM_WIDTH = 24, 12.0
 # The log odds against a word with no main stress, or several.
 _STRESS_PENALTY = 4.0
@@ -68,7 +72,7 @@ class SpellingModel:
         """Learn from words in lower case. `stress` says that the phones' digits are stress."""
         graphones, symbols = _as_graphones(entries, stress)
         ngrams = {}
-        for name in _VIEWS if stress else ("forward", "backward"):
+        for name in _WITH_STRESS if stress else _WITHOUT_STRESS:
             view = _VIEWS[name]
             classes = _classes(name, graphones)
             sequence = classes[symbols[::-1] if view.backward else symbols]
@@ -107,8 +111,6 @@ class SpellingModel:
             scores += view.weight * ngrams.score(self._view_classes[name][ordered])
         if self._has_stress:
             scores -= _STRESS_PENALTY * (self._main_stresses[paths].sum(axis=1) != 1)
-        else:
-            scores /= sum(_VIEWS[name].weight for name in self.ngrams)
         return self._ranked(paths, scores)
 
     def beginnings(self, start: str) -> list[Guess]:
