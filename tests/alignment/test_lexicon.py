@@ -120,7 +120,7 @@ def test_a_mistyped_phone_is_an_error(here, others):
         ("to", ["T UW1", "T IH0", "T AH0"]),
         ("are", ["AA1 R", "ER0"]),
         ("endure", ["EH0 N D Y UH1 R", "IH0 N D UH1 R"]),
-        ("mothers'", ["M AH1 DH ER0 Z"]),
+        ("parents'", ["P EH1 R AH0 N T S"]),
         ("cnn", ["S IY1 EH1 N EH1 N"]),
     ],
 )

@@ -135,6 +135,8 @@ def test_false_starts_in_a_language_with_too_few_words_to_learn_from():
         ("goin", "G OW1 IH0 N", "guessed"),
         ("chillin’", "CH IH1 L IH0 N", "guessed"),
         ("robin", "R AA1 B AH0 N", ""),
+        ("'robin'", "R AA1 B AH0 N", ""),
+        ("mothers'", "M AH1 DH ER0 Z", ""),
         ("thin", "TH IH1 N", ""),
         ("would've", "W UH1 D AH0 V", ""),
         ("mustn't've", "M AH1 S AH0 N T AH0 V", "guessed"),
@@ -207,7 +209,7 @@ def test_readings_that_depend_on_neighbours():
         ({"да": "d a"}, "«Да» — ДА…", "d a|d a"),
         ({"ılık": "ɯ k", "ilik": "i k"}, "Ilık İlik ILIK İLİK", "ɯ k|i k|ɯ k|i k"),
         ({"है": "h ɛ", "नहीं": "n ĩ"}, "नहीं, है। है॥", "n ĩ|h ɛ|h ɛ"),
-        ({"我们": "w o", "去": "tɕ y", "我": "o"}, "「我们去」，去。我", "w o|tɕ y|tɕ y|o"),
+        ({"我们": "w o", "去": "tɕ y", "我": "o"}, "「我们去——」，去。我", "w o|tɕ y|tɕ y|o"),
         ({"l'": "l", "eau": "o", "qu'": "k"}, "L’eau qu'l'eau l'ouest", "l|o|k|l|o|l|spn"),
         ({"geht": "g eː t", "'s": "s"}, "geht's", "g eː t|s"),
         ({"a": "a", "-t": "t", "il": "i l"}, "a-t-il", "a|t|i l"),
@@ -227,6 +229,7 @@ def test_letters_digits_and_direct_phones():
     assert [
         len(words_of(text, ENGLISH)[0].pronunciations) for text in ("A B C", "a B grade", "A CAT")
     ] == [1, 2, 2]
+    assert first_sounds("a (laughs) ((a)) dog")[0::2] == ["AH0", "AH0"]
 
 
 def test_only_words_are_reported_as_unknown():

@@ -61,7 +61,7 @@ def work(tmp_path_factory):
             },
         },
     }
-    assert "xqolu (1)" in run(folder, experiments).stderr
+    assert "xqolu (1, guessed)" in run(folder, experiments).stderr
     return folder
 
 
@@ -96,13 +96,13 @@ def test_corrections_are_fed_back_and_never_overwritten(work, tmp_path):
     aligner = {"model": str(work / "results/aligned/aligners/aligner.zarr")}
     run(tmp_path, {"a": {"task": "align", "corpus": corpus, "aligner": aligner}})
     grid = tmp_path / "results/a/textgrids/0.TextGrid"
-    edited = write(grid, grid.read_text().replace('"IY"', '"IH"')).read_text()
+    edited = write(grid, grid.read_text().replace('"IY1"', '"IH1"')).read_text()
     shutil.copy(grid, write(tmp_path / "mine/0.TextGrid", ""))
     run(tmp_path, {"a": {"task": "align", "corpus": corpus | {"corrections": "mine"}}})
     assert grid.read_text() == edited
     phones = {row["phone"] for row in table(tmp_path, "a", "phones") if row["utterance"] == "0"}
-    assert "IH" in phones
-    assert "IY" not in phones
+    assert "IH1" in phones
+    assert "IY1" not in phones
 
 
 def test_no_aligner_that_saw_a_test_utterance_labels_its_folds_training_data():

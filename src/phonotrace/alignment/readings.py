@@ -66,6 +66,8 @@ class Reader:
     guess: bool
     # Only where the rest is in lower case do capitals suggest that `US` is spelt out.
     has_lower_case: bool
+    # An `a` that is the whole transcript is the letter.
+    is_one_word: bool
 
     def tokens(self, text: str) -> list[Token]:
         written = orthography.written_words(text)
@@ -79,7 +81,7 @@ class Reader:
             if own is None:
                 own = self._read(each, following)
             if (
-                _is_letter_a(each, around)
+                _is_letter_a(each, around, is_alone=self.is_one_word)
                 and self.lexicon.english
                 and not self.lexicon.headword("a")
             ):
@@ -175,9 +177,14 @@ class Reader:
         listed = next(filter(None, map(self.listed, [*forms, core])), None)
         if self.lexicon.headword(core):
             return token_of(self.listed(core))
+        if listed and listed.label.endswith("s'") and (plural := self.listed(core)):
+            # The dictionary's `mothers'` and `fathers'` have TH for DH.
+            variants = dict.fromkeys(plural.pronunciations + listed.pronunciations)
+            return token_of(replace(listed, pronunciations=tuple(variants)))
         dropped = self._derived(word, english_forms.with_dropped_g(word, self.lexicon.__getitem__))
         if dropped:
-            return _with_dropped_g(listed, dropped, has_apostrophe=closing.startswith("'"))
+            is_elided = closing.startswith("'") and not opening.endswith("'")
+            return _with_dropped_g(listed, dropped, has_apostrophe=is_elided)
         expanded = self._expanded(english_forms.expansions(word, has_stop=closing.startswith(".")))
         spelt = self._spelt(word)
         if not listed and re.fullmatch(r"([a-z]{1,2}\.)+[a-z]", word):
@@ -201,7 +208,8 @@ class Reader:
         if opening.endswith(("&+", "&")) or re.match(r"-(?!-)", closing):
             return True
         # A longer dash may follow a whole word, where the sentence is what was broken off.
-        return closing.startswith(("--", "—", "–")) and not self._is_whole_word(core)
+        has_dash = closing.startswith(("--", "—", "–"))
+        return has_dash and not (self._is_whole_word(core) or orthography.is_unspaced(core))
 
     def _is_whole_word(self, word: str) -> bool:
         """The English dictionary also lists letters and abbreviations, which do not count."""
@@ -351,12 +359,12 @@ def _with_scales_joined(written: list[str]) -> list[str]:
     return joined
 
 
-def _is_letter_a(written: str, around: list[str]) -> bool:
+def _is_letter_a(written: str, around: list[str], *, is_alone: bool) -> bool:
     """Whether this is the letter a: alone, or beside another letter in the same case."""
     if written.strip(".,;:!?\"'“”‘’").lower() != "a":
         return False
     letters = [each.strip(".,;:!?\"'“”‘’") for each in around]
-    return len(around) == 1 or any(
+    return is_alone or any(
         is_letter(each) and each not in "aAiI" and each.isupper() == written.isupper()
         for each in letters
     )

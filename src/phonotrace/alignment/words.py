@@ -57,14 +57,23 @@ def tokens_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Token]
     >>> [" ".join(word.label for word in reading) for reading in token]
     ['a half', 'one half', 'half', 'one two']
     """
-    reader = Reader(lexicon, guess, has_lower_case=not text.isupper())
-    composed = unicodedata.normalize("NFC", text)
-    return [token for each in passages(composed, lexicon) for token in _tokens(each, reader)]
+    reader = Reader(
+        lexicon, guess, has_lower_case=not text.isupper(), is_one_word=len(text.split()) == 1
+    )
+    return _text_tokens(unicodedata.normalize("NFC", text), reader)
 
 
 def words_of(text: str, lexicon: Lexicon, *, guess: bool = True) -> list[Word]:
     """The likeliest reading of a transcript."""
-    return [word for token in tokens_of(text, lexicon, guess=guess) for word in token[0]]
+    return list(_likeliest(tokens_of(text, lexicon, guess=guess)))
+
+
+def _likeliest(tokens: list[Token]) -> Reading:
+    return tuple(word for token in tokens for word in token[0])
+
+
+def _text_tokens(text: str, reader: Reader) -> list[Token]:
+    return [token for each in passages(text, reader.lexicon) for token in _tokens(each, reader)]
 
 
 def _tokens(passage: Passage, reader: Reader) -> list[Token]:
@@ -77,12 +86,12 @@ def _tokens(passage: Passage, reader: Reader) -> list[Token]:
     comment = token_of(caught(written, COMMENT))
     match kind:
         case Kind.SPEECH:
-            return tokens_of(inside, lexicon, guess=reader.guess)
+            return _text_tokens(inside, reader)
         case Kind.SPEECH_OR_COMMENT:
-            spoken = tuple(words_of(inside, lexicon, guess=reader.guess))
+            spoken = _likeliest(_text_tokens(inside, reader))
             return [(spoken, *comment) if spoken else comment]
         case Kind.COMMENT_OR_SPEECH:
-            spoken = tuple(words_of(inside, lexicon, guess=False))
+            spoken = _likeliest(_text_tokens(inside, replace(reader, guess=False)))
             is_known = spoken and all(word.doubt != UNKNOWN for word in spoken)
             return [(*comment, spoken) if is_known else comment]
         case Kind.PHONES:
