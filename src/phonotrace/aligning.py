@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from phonotrace import listening
 from phonotrace.alignment.aligner import Aligner
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.alignment.recording import AlignedRecording, notes_on_recordings
-from phonotrace.alignment.words import note_on_unknown
+from phonotrace.alignment.words import guessed_lexicon, note_on_model, note_on_unknown
 from phonotrace.corpora.listing import assign_channels
 from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.transcripts.reading import PLAIN, TIMED
@@ -29,6 +30,7 @@ def align(
     channel: int | Mapping[str, int] | None = None,
     lexicon: Path | str | None = None,
     model: Path | str | None = None,
+    stress: bool = True,
     encoding: str | None = None,
 ) -> AlignedRecording:
     """Find the times of a recording's words and phones.
@@ -49,6 +51,8 @@ def align(
         A file of further pronunciations.
     model : path-like, optional
         An aligner that a run has saved. By default, one learns from this recording alone.
+    stress : bool
+        Whether English vowels carry stress digits, as in ``AH0``.
     encoding : str, optional
         That of a transcript which is neither UTF-8 nor UTF-16, such as ``"cp1251"``.
 
@@ -76,15 +80,16 @@ def align(
     turns = [each for each in read.utterances if each.ok]
     if not turns:
         raise InputError(f"{transcript}: no turn can be aligned: {read.utterances[0].reason}")
+    texts = [each.transcript for each in turns]
     extra = Lexicon.read(Path(lexicon)) if lexicon else Lexicon()
-    aligner = Aligner.load(model, extra) if model else Aligner(lexicon=extra)
-    if not aligner.boundary_model:
-        aligner.fit(turns)
-    notes += note_on_unknown([each.transcript for each in turns], aligner.lexicon, "guess")
-    alignments = aligner.align(turns)
+    aligner = Aligner.of(replace(extra, stress=stress), texts, model=model)
+    alignments = aligner.align(turns) if model else aligner.fit_align(turns)
+    notes.append(note_on_model(aligner.method, aligner.lexicon))
+    notes += note_on_unknown(texts, aligner.lexicon, "guess")
     if all(each.failure for each in alignments):
         raise InputError(f"{audio}: {alignments[0].failure}")
     aligned = AlignedRecording(list(zip(turns, alignments, strict=True)), read.tiers, notes)
+    aligned.guesses = guessed_lexicon(texts, aligner.lexicon)
     aligned.notes += notes_on_recordings([aligned])
     if flagged := [turn.id for turn, found in aligned.turns if found.flag]:
         aligned.notes.append(f"The transcript may be wrong: {first_few(flagged)}.")

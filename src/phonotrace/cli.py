@@ -121,6 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     align.add_argument("--encoding", help="the transcript's, if it is not UTF-8 or UTF-16")
     align.add_argument("--lexicon", metavar="FILE", help="extra pronunciations")
+    align.add_argument("--no-stress", action="store_true", help="write AH for AH0 and AH1")
     align.add_argument("--model", help="a saved aligner")
     return parser
 

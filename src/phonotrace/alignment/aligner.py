@@ -48,14 +48,26 @@ class Aligner:
     least_fit: float = least_fit([])
 
     @classmethod
-    def load(cls, path: FilePath | str, extra: Lexicon, *, guess: bool = True) -> "Aligner":
-        """A saved aligner, with more pronunciations."""
-        saved = persistence.load(path)
+    def of(
+        cls,
+        lexicon: Lexicon,
+        texts: list[str],
+        *,
+        model: FilePath | str | None = None,
+        method: str = "auto",
+        guess: bool = True,
+    ) -> "Aligner":
+        """A new aligner for the language of `texts`, or a saved `model` with more words."""
+        if not model:
+            return cls(method=method, lexicon=choose_language(lexicon, texts), guess=guess)
+        saved = persistence.load(model)
         if not isinstance(saved, cls):
             raise InputError(
-                f"{path}: this is not an aligner; a run saves them in results/NAME/aligners"
+                f"{model}: this is not an aligner; a run saves them in results/NAME/aligners"
             )
-        return replace(saved, lexicon=saved.lexicon.with_entries(extra), guess=guess)
+        stress = lexicon.stress and saved.lexicon.stress
+        merged = replace(saved.lexicon.with_entries(lexicon), stress=stress)
+        return replace(saved, lexicon=merged, guess=guess)
 
     def fit(
         self, utterances: Sequence[Utterance], root: FilePath | str = "", spread: Mapper = map

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
 
 from phonotrace import listening
 from phonotrace.corpora.utterance import Utterance
-from phonotrace.features import extraction
 from phonotrace.features.endpoints import LOG_POWER_PER_DECIBEL
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.numerics import ragged
@@ -44,18 +44,8 @@ def clean_frames(
 ) -> tuple[np.ndarray, np.ndarray]:
     """One speaker's stacked frames and their lengths, without digital silence or steady noise."""
     spectra = replace(front_end, kind="log_mel", deltas=0)
-
-    def read(block: extraction.Block) -> np.ndarray:
-        return _without_digital_silence(listening.read_block(block, spectra.rate), spectra.rate)
-
-    segments = listening.segments_of(utterances, root)
-    lengths = extraction.frame_spans(segments, spectra.hop)[1]
-    log_power = np.concatenate(
-        [
-            extraction.compute(batch, spectra.hop, read, spectra.frames_at)
-            for batch in extraction.plan_batches(segments, spectra.hop)
-        ]
-    )
+    filled = partial(_without_digital_silence, rate=spectra.rate)
+    log_power, lengths = listening.frames_of(spectra, utterances, root, change=filled)
     speech = near_speech(spectra, log_power, lengths)
     power = _without_noise(np.exp(log_power, out=log_power), lengths, speech)
     return front_end.from_energies(power, lengths), lengths

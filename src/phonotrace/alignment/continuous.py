@@ -189,7 +189,10 @@ def _fit(model: UnitModel, data: Sentences, settings: DecoderSettings, extra: Le
 
 def _in_words(utterance: Utterance, units: str) -> tuple[list[Triphone], list[Pronounced]]:
     """Each phone in its word's context, then one pause; and the words with their phones."""
-    contexts = [(EDGE, PAUSE, EDGE)] * (len(utterance.phones) + 1)
+    contexts = [
+        (EDGE, CATCH_ALL if each.label == CATCH_ALL else PAUSE, EDGE) for each in utterance.phones
+    ]
+    contexts.append((EDGE, PAUSE, EDGE))
     middles = np.array([(each.start + each.end) / 2 for each in utterance.phones])
     spoken = []
     for start, end, word in utterance.phones if units == "phones" else utterance.words:

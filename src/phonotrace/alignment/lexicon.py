@@ -36,6 +36,12 @@ def as_english(phone: str) -> str:
     return name if name in ENGLISH_PHONES else ""
 
 
+@lru_cache(1000)
+def acoustic_name(phone: str) -> str:
+    """The name under which a phone is modelled. English vowels share a model across stresses."""
+    return without_stress(phone) if as_english(phone) else phone
+
+
 def is_english_vowel(phone: str) -> bool:
     return as_english(phone) in VOWELS
 

@@ -19,6 +19,8 @@ _CATCH_ALL_STAY = 0.8
 # Log weights. A pause must be worth a few frames, and untranscribed sound about a short word.
 _PAUSE_WEIGHT = -6.0
 _UNTRANSCRIBED_WEIGHT = -50.0
+# Any reading but the likeliest must fit a little better to be chosen.
+_OTHER_READING_WEIGHT = -8.0
 # Frames are far from independent, so their scores overstate the evidence about tenfold.
 _PRIOR_SCALE = 10.0
 # A word with no pronunciation lasts at least one phone for every three letters, up to this many.
@@ -70,8 +72,8 @@ class Lattice:
         for token in tokens:
             starts = ends
             ends = []
-            for first, *rest in token:
-                reached = lattice._add_word(first, starts)
+            for rank, (first, *rest) in enumerate(token):
+                reached = lattice._add_word(first, starts, _OTHER_READING_WEIGHT if rank else 0.0)
                 for word in rest:
                     reached = lattice._add_word(word, lattice._add_pause(reached, False))
                 ends += reached
@@ -86,7 +88,7 @@ class Lattice:
         self.depths.append(min(self.depths[each] for each in after) + 1)
         return len(self.phones) - 1
 
-    def _add_word(self, word: Word, after: list[int]) -> list[int]:
+    def _add_word(self, word: Word, after: list[int], weight: float = 0.0) -> list[int]:
         """Add each pronunciation, and give their last phones."""
         ends = []
         priors = word.log_priors or [0.0] * len(word.pronunciations)
@@ -96,8 +98,8 @@ class Lattice:
             reached = after
             for index, label in enumerate(labels):
                 phone = Phone(label, len(self.words), place_of(index, len(labels)))
-                weight = _PRIOR_SCALE * (prior - max(priors)) if index == 0 else 0.0
-                reached = [self._add(phone, reached, weight)]
+                entry = weight + _PRIOR_SCALE * (prior - max(priors)) if index == 0 else 0.0
+                reached = [self._add(phone, reached, entry)]
             ends += reached
         self.words.append(word)
         return ends

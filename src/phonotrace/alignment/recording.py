@@ -28,11 +28,14 @@ class AlignedRecording:
         The transcript's tiers, as they were written.
     notes : list of str
         What was chosen, guessed or left out.
+    guesses : str
+        The words that are in no lexicon, as the text of a lexicon file to correct and pass back.
     """
 
     turns: Turns
     own_tiers: list[Tier] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    guesses: str = ""
 
     def rows(self) -> list[dict[str, Any]]:
         """A row for each word, then each phone, then each stretch of untranscribed sound.
@@ -75,7 +78,7 @@ class AlignedRecording:
             write_textgrid(path, aligned, duration)
             return
         marked = layout.by_speaker(
-            [(turn, {UNTRANSCRIBED: _untranscribed(found)}) for turn, found in self.turns]
+            [(turn, {UNTRANSCRIBED: found.untranscribed}) for turn, found in self.turns]
         )
         computed = aligned | {name: spans for name, spans in marked.items() if spans}
         tiers = layout.beside(self.own_tiers, rounded_tiers(computed, duration), duration)
@@ -95,13 +98,8 @@ class AlignedRecording:
 def untranscribed_rows(found: Alignment) -> list[dict[str, Any]]:
     return [
         {"label": label, "start": round(start, 4), "end": round(end, 4)}
-        for start, end, label in _untranscribed(found)
+        for start, end, label in found.untranscribed
     ]
-
-
-def _untranscribed(found: Alignment) -> list[Span]:
-    """Praat shows a blank interval as a gap, so each has a label."""
-    return [span._replace(label=span.label or UNTRANSCRIBED) for span in found.untranscribed]
 
 
 def notes_on_recordings(recordings: list[AlignedRecording]) -> list[str]:

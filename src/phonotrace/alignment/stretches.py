@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotrace.alignment.lexicon import PAUSE
+from phonotrace.alignment.lexicon import PAUSE, acoustic_name
 
 # A stretch keeps this many seconds of the pause at each end.
 _MARGIN = 0.2
@@ -53,7 +53,7 @@ def stretches_of(
             own[-1] = own[-2] + _MARGIN
         start, end = np.round(own[[0, -1]] / hop).astype(int)
         if len(kept := frames[start:end]):
-            labels = [phone for phone in phones[first:stop] if phone]
+            labels = [acoustic_name(phone) for phone in phones[first:stop] if phone]
             own = np.maximum(own - start * hop, 0)
             stretches.append(Stretch(kept, labels, own, first, start * hop, fixed))
     return stretches

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 
 from phonotrace.alignment.background import near_speech
 from phonotrace.alignment.context import ContextUnits, in_context, stay_chances
-from phonotrace.alignment.lexicon import PAUSE
+from phonotrace.alignment.lexicon import PAUSE, acoustic_name
 from phonotrace.alignment.network import PAUSED, STATES, Phone, place_of
 from phonotrace.alignment.paths import Path, best_paths
 from phonotrace.alignment.words import Token
@@ -63,7 +63,7 @@ class PhoneModel:
         return moved
 
     def units(self, left: str, phone: str, right: str, place: int) -> list[int]:
-        return self.context.of(left, phone, right)
+        return self.context.of(acoustic_name(left), acoustic_name(phone), acoustic_name(right))
 
     def stays(self, units: np.ndarray) -> np.ndarray:
         return self.repeats[units]
@@ -136,7 +136,11 @@ def _estimate(
         for frames, path in zip(ragged.split(own, speech.lengths), speech.paths, strict=True)
         if isinstance(path, Path)
     ]
-    tokens = [each for _, _, path in found for each in in_context([p.label for p in path.phones])]
+    tokens = [
+        each
+        for _, _, path in found
+        for each in in_context([acoustic_name(p.label) for p in path.phones])
+    ]
     if not found:
         raise InputError("no transcript fits its audio, so there is nothing to train an aligner on")
     context = ContextUnits.fit(tokens, _CONTEXT_TOKENS if rich else np.inf)

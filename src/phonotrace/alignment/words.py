@@ -30,6 +30,7 @@ __all__ = [
     "spoken_labels", "tokens_of", "words_of",
 ]  # fmt: skip
 
+GUESSED_LEXICON = "guessed_lexicon.txt"
 _WORDS_IN_NOTE = 50
 _TEXTS_FOR_LANGUAGE = 1000
 _GUESSED_HEADER = """\

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.alignment.words import choose_language, note_on_unknown
 from phonotrace.corpora.inspection import Inspection
 from phonotrace.corpora.listing import Listing, list_corpus, stop_on_failures
@@ -17,7 +16,7 @@ from phonotrace.corpora.spelling import check_labels
 from phonotrace.corpora.utterance import Utterance, lacks_times
 from phonotrace.errors import InputError
 from phonotrace.plan.config import load_config
-from phonotrace.plan.data import Data, Preparation, lexicon_of, needed_tiers, needs_cutting
+from phonotrace.plan.data import Data, Preparation, needed_tiers, needs_cutting, read_lexicon
 from phonotrace.plan.digests import file_digest
 from phonotrace.plan.graph import plan_experiment
 from phonotrace.plan.schema import Run
@@ -84,7 +83,7 @@ def _unknown_words(data: Data) -> Iterator[str]:
                 for each in source.usable
                 if experiment.task == "align" or lacks_times(each, needed_tiers(experiment))
             ]
-            lexicon = choose_language(Lexicon(lexicon_of(experiment)), texts)
+            lexicon = choose_language(read_lexicon(experiment), texts)
             yield from note_on_unknown(texts, lexicon, experiment.aligner.unknown)
 
 

@@ -42,11 +42,14 @@ def explain(options: Namespace) -> None:
 
 def align(options: Namespace) -> None:
     from phonotrace import aligning
+    from phonotrace.alignment.words import GUESSED_LEXICON
 
     output = Path(options.output) if options.output else None
     second = output and output.with_name(f"{output.stem}.all_tiers{output.suffix}")
-    if second and os.path.lexists(second):
-        raise InputError(f"{second} exists; choose another name, or delete it first")
+    guesses = output and output.with_name(f"{output.stem}.{GUESSED_LEXICON}")
+    for path in (second, guesses):
+        if path and os.path.lexists(path):
+            raise InputError(f"{path} exists; choose another name, or delete it first")
     aligned = aligning.align(
         options.audio,
         options.transcript,
@@ -54,6 +57,7 @@ def align(options: Namespace) -> None:
         channel=_channels(options.channel),
         lexicon=options.lexicon,
         model=options.model,
+        stress=not options.no_stress,
         encoding=options.encoding,
     )
     if output:
@@ -61,6 +65,9 @@ def align(options: Namespace) -> None:
     if second and aligned.has_other_tiers:
         aligned.write_textgrid(second, all_tiers=True)
         aligned.notes.append(f"{output} has the words and phones, and {second} has every tier.")
+    if guesses and aligned.guesses:
+        guesses.write_text(aligned.guesses, encoding="utf-8")
+        aligned.notes.append(f"{guesses} has the words that are in no lexicon, for you to correct.")
     for note in aligned.notes:
         print(f"note: {note}", file=sys.stderr)
     print_rows(aligned.rows(), options.format)

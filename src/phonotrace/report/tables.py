@@ -25,6 +25,23 @@ def same_run(one: Row, other: Row) -> bool:
     return (one["model"], one["params"]) == (other["model"], other["params"])
 
 
+def alignments(ranked: list[Row]) -> Table:
+    """An aligner makes no errors to count, so this has its failures and any boundary accuracy."""
+    shares = [key for key in _SHARES if any(row.get(key) for row in ranked)]
+    rows = [
+        [
+            name_of(row),
+            f"{int(row['trials']) - int(row['errors'])} of {row['trials']}",
+            row["flagged"],
+            *(percent(row.get(key)) for key in shares),
+        ]
+        for row in ranked[:_MOST_ROWS]
+    ]
+    return Table(
+        "Results", ["model", "aligned", "flagged", *(_SHARES[key] for key in shares)], rows
+    )
+
+
 def ranking(ranked: list[Row], comparisons: list[Row]) -> Table:
     shares, counts = (
         [key for key in keys if any(row.get(key) for row in ranked)] for keys in (_SHARES, _COUNTS)

@@ -9,10 +9,10 @@ import numpy as np
 from phonotrace import persistence, store
 from phonotrace.alignment.aligner import Aligner
 from phonotrace.alignment.frame_labels import span_at
-from phonotrace.alignment.lexicon import Lexicon
+from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon
 from phonotrace.alignment.result import Alignment
 from phonotrace.alignment.words import (
-    choose_language,
+    GUESSED_LEXICON,
     guessed_lexicon,
     note_on_model,
     note_on_unknown,
@@ -39,12 +39,18 @@ def run(work: Work) -> None:
     ]
     for each in filter(lambda each: each.timing != "corrected", wanted):
         each.words, each.phones, each.timing = [], [], ""
-    start = _first_aligner(work, wanted)
     texts = [each.transcript for each in wanted]
+    start = Aligner.of(
+        Lexicon.of(**work.context["lexicon"], stress=work.params["stress"]),
+        texts,
+        model=work.context["model"],
+        method=work.params["method"],
+        guess=work.params["unknown"] == "guess",
+    )
     notes = note_on_unknown(texts, start.lexicon, work.params["unknown"])
     work.write_notes(notes, work.input("corpus"))
     if guesses := guessed_lexicon(texts, start.lexicon, guess=start.guess):
-        (work.output / "guessed_lexicon.txt").write_text(guesses, encoding="utf-8")
+        (work.output / GUESSED_LEXICON).write_text(guesses, encoding="utf-8")
     if start.lexicon.english and not work.params["stress"]:
         _drop_stress(usable)
 
@@ -54,40 +60,30 @@ def run(work: Work) -> None:
     aligned: dict[str, Alignment] = {}
     models = set()
     for name, (training, labelled) in _groups(wanted, work.context["barred_for"]).items():
-        aligner = start if work.context["model"] else replace(start).fit(training, root, spread)
+        aligner = replace(start)
+        if work.context["model"]:
+            alignments = aligner.align(labelled, root, spread)
+        elif training == labelled:
+            alignments = aligner.fit_align(labelled, root, spread)
+        else:
+            alignments = aligner.fit(training, root, spread).align(labelled, root, spread)
+        aligned |= zip((each.id for each in labelled), alignments, strict=True)
         models.add(note_on_model(aligner.method, aligner.lexicon))
         persistence.save(aligner, work.output / "aligners" / f"{name}.zarr")
-        aligned |= zip(
-            (each.id for each in labelled), aligner.align(labelled, root, spread), strict=True
-        )
     work.write_notes(sorted(models), work.output)
     for each in wanted:
         found = aligned[each.id]
-        each.words, each.phones, each.unaligned, each.doubt = (
-            found.words,
-            found.phones,
-            found.failure,
-            found.flag,
-        )
+        each.words = found.words
+        # As the catch-all, untranscribed sound is not learned as silence by a recogniser.
+        left_out = [span._replace(label=CATCH_ALL) for span in found.untranscribed]
+        each.phones = sorted(found.phones + left_out)
+        each.unaligned = found.failure
+        each.doubt = found.flag
         each.timing = "corrected" if found.corrected else "automatic"
     save_utterances(work.output, utterances)
     work.write_json("alignments.json", {name: asdict(each) for name, each in aligned.items()})
     _write_frame_labels(work, [each for each in wanted if not each.unaligned])
     require_unchanged(Path(root), read_json(work.input("corpus") / "corpus.json")["files"])
-
-
-def _first_aligner(work: Work, utterances: list[Utterance]) -> Aligner:
-    lexicon = Lexicon.of(**work.context["lexicon"], stress=work.params["stress"])
-    guess = work.params["unknown"] == "guess"
-    if work.context["model"]:
-        saved = Aligner.load(work.context["model"], lexicon, guess=guess)
-        stress = lexicon.stress and saved.lexicon.stress
-        return replace(saved, lexicon=replace(saved.lexicon, stress=stress))
-    return Aligner(
-        method=work.params["method"],
-        lexicon=choose_language(lexicon, [each.transcript for each in utterances]),
-        guess=guess,
-    )
 
 
 def _drop_stress(utterances: list[Utterance]) -> None:

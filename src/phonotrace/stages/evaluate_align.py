@@ -1,5 +1,6 @@
 """TextGrids, tables and any boundary accuracy for `task: align`."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from phonotrace.alignment.frame_labels import span_at
 from phonotrace.alignment.recording import AlignedRecording, notes_on_recordings, untranscribed_rows
 from phonotrace.alignment.result import Alignment
+from phonotrace.alignment.words import GUESSED_LEXICON
 from phonotrace.corpora.tiers import Tier
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation import boundaries
@@ -42,6 +44,9 @@ def run(work: Work) -> None:
     marked = [row for pair in done for row in _untranscribed_rows(*pair)]
     write_csv(work.output / "untranscribed.csv", marked, header_of(marked) or _UNTRANSCRIBED_HEADER)
     notes = read_json(folder / "notes.json")
+    if (guesses := folder / GUESSED_LEXICON).exists():
+        shutil.copyfile(guesses, work.output / GUESSED_LEXICON)
+        notes.append(f"{GUESSED_LEXICON} has the words that are in no lexicon, for you to correct.")
     notes += _write_textgrids(work, aligned, entries[0].folders("ingest")[0])
     if len(entries) > 1:
         notes.append(f"The times written out are those of {swept_text(entries[0].plan['swept'])}.")

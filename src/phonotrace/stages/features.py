@@ -1,6 +1,6 @@
 """Audio, and any articulator tracks, to frames."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +30,12 @@ def run(work: Work) -> None:
     firsts, lengths = extraction.frame_spans(segments, front_end.hop)
     corpus = read_json(work.input("ingest") / "corpus.json")
 
+    change = None
+    if (snr := work.params.get("noise")) is not None:
+        change = partial(listening.with_seeded_noise, snr=snr, seed=work.params.get("seed", 0))
+
     def extract(work: Work, batch: extraction.Batch) -> np.ndarray:
-        return listening.batch_frames(
-            front_end, batch, work.params.get("noise"), work.params.get("seed", 0)
-        )
+        return listening.batch_frames(front_end, batch, change)
 
     attributes = {
         "front_end": front_end.as_dict(),

@@ -57,7 +57,9 @@ def run(work: Work) -> None:
         headline=_headline(task, ranked[0]) if ranked else summary[0],
         notes=[line.removeprefix("Note: ") for line in summary if line.startswith("Note: ")],
         results=[
-            tables.ranking(ranked, read_csv(folder / "comparisons.csv")),
+            tables.alignments(ranked)
+            if task == "align"
+            else tables.ranking(ranked, read_csv(folder / "comparisons.csv")),
             *tables.detection(of_best("detection.csv")),
         ]
         if ranked
