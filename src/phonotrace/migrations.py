@@ -23,6 +23,8 @@ def _from_format_1(kind: str, parts: dict[str, Any]) -> dict[str, Any]:
         parts |= {"padding": "keep", "level": False}
         if parts["normalize"] == "speaker":
             parts |= {"heaviest_": 1e18, "priors_": [_fixed_prior(len(parts["mean_"]))]}
+    elif kind == "Aligner":
+        parts |= {"denoise": False}
     elif kind == "Lexicon":
         parts |= {"stress": None}
     elif kind == "BoundaryModel":

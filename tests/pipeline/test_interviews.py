@@ -111,7 +111,7 @@ def test_untranscribed_sound_is_published(interviews, here):
     aligned = shutil.copytree(job, here / "aligned")
     records = json.loads((aligned / "alignments.json").read_text())
     for name, record in records.items():
-        record["untranscribed"] = [[0.25, 0.5, ""]] if name == "praat/Lee@0.25" else []
+        record["untranscribed"] = [[0.25, 0.5, "untranscribed"]] if name == "praat/Lee@0.25" else []
     write(aligned / "alignments.json", json.dumps(records))
     output = write(here / "results/e/summary.txt", "").parent
     params = json.loads(evaluation.read_text())["params"]
@@ -166,16 +166,16 @@ def test_one_interview_aligns_from_python(here, name):
 def test_one_interview_aligns_from_the_command_line(here, capsys, monkeypatch):
     turns = conversation("a.wav", SCRIPT)
     write("a.txt", fave([*turns, ("Kim", 0, 0.002, "B"), ("Kim", 0.01, 0.2, "...")]))
-    align = Aligner.align
+    align = Aligner.fit_align
 
     def with_untranscribed(*arguments):
         alignments = align(*arguments)
         for each in alignments:
             each.untranscribed = []
-        alignments[0].untranscribed = [Span(0.25, 0.3, "")]
+        alignments[0].untranscribed = [Span(0.25, 0.3, "untranscribed")]
         return alignments
 
-    monkeypatch.setattr(Aligner, "align", with_untranscribed)
+    monkeypatch.setattr(Aligner, "fit_align", with_untranscribed)
     arguments = ["align", "a.wav", "a.txt", "--format", "json", "--channel", "Kim=1"]
     assert main([*arguments, "-o", "out.TextGrid"]) == 0
     printed = capsys.readouterr()

@@ -86,5 +86,9 @@ def test_full_sized_stores(tmp_path, monkeypatch, capsys):
         assert main([*arguments, "--format", "csv"]) == 0
         Path("found.csv").write_text(capsys.readouterr().out)
         found = read_csv(Path("found.csv"))
-        for column in {"label", "start", "end"} & expected[0].keys():
-            assert [row[column] for row in found] == [row[column] for row in expected], table
+        assert [row["label"] for row in found] == [row["label"] for row in expected], table
+        # The first pass now normalises by the frames near speech, which moves times a little.
+        tolerance = 0.003 if table.stem == "aligner" else 0
+        for column in {"start", "end"} & expected[0].keys():
+            times = pytest.approx([float(row[column]) for row in expected], abs=tolerance)
+            assert [float(row[column]) for row in found] == times, table

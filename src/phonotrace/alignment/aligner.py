@@ -38,11 +38,26 @@ Paths = list[Path | InputError]
 
 @dataclass(kw_only=True, eq=False)
 class Aligner:
-    """`fit` and `align` take utterances whose audio has been inspected, and their root folder."""
+    """Finds the times of the words and phones in transcribed speech.
+
+    `fit` and `align` take utterances whose audio has been inspected, and their root folder.
+
+    Parameters
+    ----------
+    method : {"auto", "pretrained", "refined", "retrained", "flat"}
+        How much is trained on the utterances.
+    lexicon : Lexicon
+        The user's pronunciations, and whether vowels carry stress.
+    guess : bool
+        Whether a word in no lexicon is guessed from its spelling.
+    denoise : bool
+        Whether steady noise is subtracted from the spectrum, in training and in use alike.
+    """
 
     method: str = "auto"
     lexicon: Lexicon = field(default_factory=Lexicon)
     guess: bool = True
+    denoise: bool = True
     phone_model: PhoneModel | None = None  # unset: the English one
     boundary_model: BoundaryModel | None = None
     least_fit: float = least_fit([])
@@ -128,7 +143,7 @@ class Aligner:
         spread: Mapper,
     ) -> list[Paths]:
         speakers = [
-            trained.Speech(*clean_frames(front_end, batch, root), self._transcripts(batch), paths)
+            trained.Speech(*self._frames(front_end, batch, root), self._transcripts(batch), paths)
             for batch, paths in zip(batches, self._trusted(found), strict=True)
         ]
         self.phone_model = trained.train(front_end, speakers, spread)
@@ -190,13 +205,18 @@ class Aligner:
     def _model(self) -> AcousticModel:
         return self.phone_model or EnglishModel()
 
+    def _frames(
+        self, front_end: FrontEnd, batch: list[Utterance], root: FilePath | str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return clean_frames(front_end, batch, root, denoise=self.denoise)
+
     def _transcripts(self, batch: list[Utterance]) -> list[list[Token]]:
         return [tokens_of(each.transcript, self.lexicon, guess=self.guess) for each in batch]
 
     def _paths(self, batch: list[Utterance], root: FilePath | str) -> Paths:
         model = self._model
         transcripts = self._transcripts(batch)
-        heard, lengths = clean_frames(model.front_end, batch, root)
+        heard, lengths = self._frames(model.front_end, batch, root)
         frames = model.prepare(heard, lengths)
         paths = best_paths(model, transcripts, frames, lengths)
         if (
@@ -228,7 +248,7 @@ class Aligner:
         self, front_end: FrontEnd, batch: list[Utterance], paths: Paths, root: FilePath | str
     ) -> list[list[Stretch]]:
         """Each utterance's stretches of speech; none where it has no path."""
-        frames, lengths = clean_frames(front_end, batch, root)
+        frames, lengths = self._frames(front_end, batch, root)
         stretches: list[list[Stretch]] = []
         for each, own, path in zip(batch, ragged.split(frames, lengths), paths, strict=True):
             phones: Sequence[str | None]

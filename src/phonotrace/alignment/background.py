@@ -40,11 +40,16 @@ _SMOOTHING = (3, 5)
 
 
 def clean_frames(
-    front_end: FrontEnd, utterances: Sequence[Utterance], root: Path | str
+    front_end: FrontEnd, utterances: Sequence[Utterance], root: Path | str, *, denoise: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One speaker's stacked frames and their lengths, without digital silence or steady noise."""
+    """One speaker's stacked frames and their lengths, without digital silence.
+
+    With `denoise`, steady noise is subtracted too.
+    """
+    filled = partial(_without_digital_silence, rate=front_end.rate)
+    if not denoise:
+        return listening.frames_of(front_end, utterances, root, change=filled)
     spectra = replace(front_end, kind="log_mel", deltas=0)
-    filled = partial(_without_digital_silence, rate=spectra.rate)
     log_power, lengths = listening.frames_of(spectra, utterances, root, change=filled)
     speech = near_speech(spectra, log_power, lengths)
     power = _without_noise(np.exp(log_power, out=log_power), lengths, speech)
