@@ -25,6 +25,8 @@ _LEAST_FILLING = 1e-5
 _VOWEL_DECIBELS = 25
 # Consonants lie within this many seconds of a vowel.
 _CONSONANT_SECONDS = 0.15
+# Less sound than this may be a single word, with no moment in which to measure the noise.
+_LEAST_SECONDS = 1.0
 # Spectral subtraction removes this many times the noise, because the noise fluctuates.
 _OVERSUBTRACTION = 1.5
 # It lowers no band by more than 15 dB, and leaves alone any noise that is 40 dB below the speech.
@@ -51,8 +53,9 @@ def clean_frames(
         return listening.frames_of(front_end, utterances, root, change=filled)
     spectra = replace(front_end, kind="log_mel", deltas=0)
     log_power, lengths = listening.frames_of(spectra, utterances, root, change=filled)
-    speech = near_speech(spectra, log_power, lengths)
-    power = _without_noise(np.exp(log_power, out=log_power), lengths, speech)
+    power = np.exp(log_power)
+    if lengths.sum() * spectra.hop >= _LEAST_SECONDS:
+        power = _without_noise(power, lengths, near_speech(spectra, log_power, lengths))
     return front_end.from_energies(power, lengths), lengths
 
 

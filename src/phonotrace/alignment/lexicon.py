@@ -7,6 +7,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from phonotrace.alignment import dictionary
 from phonotrace.alignment.dictionary import ENGLISH_PHONES, VOWELS, Pronunciation, english_folder
 from phonotrace.alignment.lexicon_files import read_entries
 from phonotrace.errors import InputError
-from phonotrace.phones import without_stress
+from phonotrace.phones import SILENCE, class_of, without_stress
 
 __all__ = ["CATCH_ALL", "PAUSE", "Lexicon", "Pronunciation", "as_english", "english_folder"]
 
@@ -40,6 +41,18 @@ def as_english(phone: str) -> str:
 def acoustic_name(phone: str) -> str:
     """The name under which a phone is modelled. English vowels share a model across stresses."""
     return without_stress(phone) if as_english(phone) else phone
+
+
+def phones_as_text(labels: list[str]) -> str:
+    """English phones as a transcript, in brackets from pause to pause; empty for other phones."""
+    runs = [
+        list(run)
+        for is_pause, run in groupby(labels, lambda label: class_of(label) == SILENCE)
+        if not is_pause
+    ]
+    if not all(as_english(label) for run in runs for label in run):
+        return ""
+    return " ".join(f"[{' '.join(run).upper()}]" for run in runs)
 
 
 def is_english_vowel(phone: str) -> bool:

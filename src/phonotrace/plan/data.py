@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
-from phonotrace.alignment.lexicon import Lexicon
+from phonotrace.alignment.lexicon import Lexicon, phones_as_text
 from phonotrace.corpora import splits
 from phonotrace.corpora.division import Division, divide
 from phonotrace.corpora.settings import CorpusSettings, TrainSettings
@@ -237,7 +237,11 @@ def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
     source = data.sources[corpus]
     usable = source.usable
     settings = experiment.aligner
-    if usable and not any(each.transcript for each in usable):
+    phones_suffice = experiment.task == "align"
+    if usable and not any(
+        each.transcript or (phones_suffice and phones_as_text([p.label for p in each.phones]))
+        for each in usable
+    ):
         raise InputError(
             f"{source.listing.name} has no text to align; for phones alone, use `task: "
             f"phone_classes` or `decoder: {{units: phones}}`"
@@ -258,6 +262,7 @@ def _alignment(data: Data, corpus: int, needed: list[str]) -> Job:
     params = {
         "method": settings.method,
         "unknown": settings.unknown,
+        "phones_suffice": phones_suffice,
         "lexicon": digest_of([lexicon.entries, lexicon.probabilities]),
         "stress": settings.stress and experiment.task == "align",
         "model": saved and digest_of([file_digest(each) for each in sorted(saved.rglob("*"))]),

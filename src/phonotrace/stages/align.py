@@ -9,7 +9,7 @@ import numpy as np
 from phonotrace import persistence, store
 from phonotrace.alignment.aligner import Aligner
 from phonotrace.alignment.frame_labels import span_at
-from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon
+from phonotrace.alignment.lexicon import CATCH_ALL, Lexicon, phones_as_text
 from phonotrace.alignment.result import Alignment
 from phonotrace.alignment.words import (
     GUESSED_LEXICON,
@@ -38,6 +38,8 @@ def run(work: Work) -> None:
         each for each in usable if not work.params["keep"] or lacks_times(each, work.params["keep"])
     ]
     for each in filter(lambda each: each.timing != "corrected", wanted):
+        if work.params["phones_suffice"] and not each.transcript:
+            each.text = phones_as_text([span.label for span in each.phones])
         each.words, each.phones, each.timing = [], [], ""
     texts = [each.transcript for each in wanted]
     start = Aligner.of(
