@@ -152,3 +152,16 @@ def test_the_users_english_entries_gain_or_lose_stress_and_others_stay():
     assert Lexicon(entries, stress=False)["half"] == [("HH", "AE", "F", "AH")]
     tones = {"mao": [("m", "ao1"), ("m", "ao2")]}
     assert Lexicon(tones, english=False, stress=False)["mao"] == tones["mao"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("luna\tl u n a\tnoun\nsol\ts o l\n", "line 1: 'noun' follows the phones"),
+        ("sol,s o l,\nluna,l u n a,l u n e\n", "line 2: 'l u n e' follows the phones"),
+        ("Spanish lexicon\n\nluna,l u n a\nsol,s o l\n", "line 1: .* is a title"),
+    ],
+)
+def test_notes_and_titles_are_never_taken_for_phones(here, content, message):
+    with pytest.raises(InputError, match=message):
+        Lexicon.read(write("own.txt", content))

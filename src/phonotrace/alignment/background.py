@@ -35,6 +35,8 @@ _HARMLESS_NOISE = 1e-4
 # The noise is a low quantile of the power, averaged over this many frames.
 _NOISE_FRAMES = 5
 _NOISE_QUANTILE = 0.05
+# An even sample of this many frames gives that quantile well enough.
+_MOST_NOISE_SAMPLES = 50_000
 # Steady padding stays below this many times its least power.
 _PADDING_RANGE = 2.5
 # Frames and bands over which power is averaged before it is compared with the noise.
@@ -119,7 +121,9 @@ def _without_noise(power: np.ndarray, lengths: np.ndarray, speech: np.ndarray) -
 def _noise(power: np.ndarray, near: np.ndarray) -> np.ndarray:
     """One utterance's noise in each band. Padding, which is fainter, must not hide it."""
     smooth = uniform_filter1d(power, _NOISE_FRAMES, axis=0)
+    step = len(power) // _MOST_NOISE_SAMPLES + 1
+    smooth = smooth[::step]
     total = smooth.sum(axis=1)
     # The loudest sound may be music, so quieter speech that is not `near` it counts as well.
     above_padding = total > _PADDING_RANGE * np.quantile(total, _NOISE_QUANTILE)
-    return np.quantile(smooth[near | above_padding], _NOISE_QUANTILE, axis=0)
+    return np.quantile(smooth[near[::step] | above_padding], _NOISE_QUANTILE, axis=0)

@@ -52,6 +52,7 @@ def source_files() -> tuple[Path, Path]:
     return english_folder() / "cmudict-en-us.dict", gruut_lang_en.get_lang_dir() / "lexicon.db"
 
 
+@lru_cache(20_000)
 def look_up(word: str, *, stress: bool) -> list[Pronunciation]:
     """The pronunciations of a word in lower case; none if it is not in the dictionary."""
     listed = _phones_by_variant()

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,8 +41,8 @@ class Entry(NamedTuple):
 def read_entries(path: Path, encoding: str | None) -> list[Entry]:
     """A line per pronunciation: the word, any probabilities, and the phones."""
     rows = [
-        (number, [word, *" ".join(rest).split()])
-        for number, (word, *rest) in _below_header(path, list(_rows(path, encoding)))
+        (number, _divided(cells, f"{path}, line {number}"))
+        for number, cells in _below_header(path, list(_rows(path, encoding)))
     ]
     # In SAMPA and in tone languages, a whole number may be a phone.
     digit_phones = {cell for _, cells in rows for cell in cells[1 + _numbers_after_word(cells) :]}
@@ -58,7 +59,30 @@ def read_entries(path: Path, encoding: str | None) -> list[Entry]:
         raise InputError(
             f"{path}, line {first.line}: put spaces between the phones of '{first.phones[0]}'"
         )
+    if len(entries) > 1 and _is_title(entries[0], entries[1:]):
+        raise InputError(
+            f"{path}, line {entries[0].line}: '{' '.join(entries[0].phones)}' does not look like "
+            "phones; if this line is a title, put # before it"
+        )
     return entries
+
+
+def _divided(cells: list[str], place: str) -> list[str]:
+    """The word, then each number and phone."""
+    word, *rest = filter(None, cells) if cells[0] else cells
+    for cell, following in pairwise(rest):
+        if sum(not _NUMBER.fullmatch(each) for each in cell.split()) > 1:
+            raise InputError(
+                f"{place}: '{following}' follows the phones of '{word}'; give each pronunciation "
+                "its own line, or add a header such as `word,phones,notes`"
+            )
+    return [word, *" ".join(rest).split()]
+
+
+def _is_title(first: Entry, others: list[Entry]) -> bool:
+    """Whether the first line's phones are long, like words, and stand in no other line."""
+    is_long = any(phone.isalpha() and len(phone) > 4 for phone in first.phones)
+    return is_long and all(set(first.phones).isdisjoint(each.phones) for each in others)
 
 
 def _rows(path: Path, encoding: str | None) -> Iterator[Row]:
