@@ -10,7 +10,8 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from phonotrace.alignment.background import near_speech
-from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE, as_english, english_folder
+from phonotrace.alignment.dictionary import english_folder
+from phonotrace.alignment.lexicon import CATCH_ALL, PAUSE, as_english
 from phonotrace.alignment.network import CATCH_ALL_UNIT, STATES
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.models.hmm.mixtures import Expanded, Mixtures

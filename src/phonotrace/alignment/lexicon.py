@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from phonotrace.alignment import dictionary
-from phonotrace.alignment.dictionary import ENGLISH_PHONES, VOWELS, Pronunciation, english_folder
+from phonotrace.alignment.dictionary import ENGLISH_PHONES, VOWELS, Pronunciation
 from phonotrace.alignment.lexicon_files import read_entries
 from phonotrace.errors import InputError
 from phonotrace.phones import SILENCE, class_of, without_stress
-
-__all__ = ["CATCH_ALL", "PAUSE", "Lexicon", "Pronunciation", "as_english", "english_folder"]
 
 PAUSE, CATCH_ALL = "sil", "spn"
 _REDUCED = {"AX": "AH", "IX": "IH", "AXR": "ER", "DX": "T"}
