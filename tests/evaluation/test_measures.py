@@ -1,3 +1,5 @@
+from itertools import product
+
 import jiwer
 import numpy as np
 import pytest
@@ -19,7 +21,7 @@ def test_word_errors_are_jiwers(reference, found):
 
 
 @given(st.integers(0, 300), st.integers(1, 300))
-def test_wilson_and_mcnemar_are_scipys(a, b):
+def test_wilson_and_mcnemar_are_the_binomial_tests(a, b):
     test = stats.binomtest(a, a + b)
     assert statistics.wilson(a, a + b) == pytest.approx(
         tuple(test.proportion_ci(method="wilson")), abs=1e-5
@@ -27,11 +29,11 @@ def test_wilson_and_mcnemar_are_scipys(a, b):
     assert statistics.mcnemar(a, b) == pytest.approx(test.pvalue, rel=1e-6)
 
 
-def test_the_sign_flip_test_is_scipys():
-    differences = np.array([3, 1, -2, 5, 4, 0, 1, 2.0])
-    assert statistics.sign_flip(differences) == pytest.approx(
-        stats.permutation_test([differences], np.sum, permutation_type="samples").pvalue
-    )
+@given(st.lists(st.integers(-9, 9), max_size=8))
+def test_the_sign_flip_test_counts_every_pattern_of_signs(differences):
+    sums = [np.dot(signs, differences) for signs in product((-1, 1), repeat=len(differences))]
+    expected = np.mean(np.abs(sums) >= abs(sum(differences)))
+    assert statistics.sign_flip(np.array(differences, float)) == pytest.approx(expected)
 
 
 def test_intervals_widen_when_errors_go_by_speaker():

@@ -1,13 +1,12 @@
 """Uncertainty of error rates. Speakers are the units, since one speaker's errors go together."""
 
 import math
-from functools import cache
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 _RESAMPLES = 4096
-_Z = 1.959964
+_Z = float(stats.norm.ppf(0.975))
 _FEW_SPEAKERS = 12
 # Speakers who differ more than this already include a bad one, and need no further allowance.
 _MOST_SPREAD = 1.0
@@ -18,7 +17,10 @@ def by_speaker(values: np.ndarray, speakers: np.ndarray) -> np.ndarray:
 
 
 def wilson(errors: float, trials: float) -> tuple[float, float]:
-    """The 95% interval if every trial were independent."""
+    """The 95% interval if every trial were independent.
+
+    Unlike scipy's, it takes the fractional counts of an effective sample.
+    """
     errors = min(errors, trials)
     centre = (errors + _Z**2 / 2) / (trials + _Z**2)
     half = _Z * math.sqrt(errors * (trials - errors) / trials + _Z**2 / 4) / (trials + _Z**2)
@@ -65,33 +67,43 @@ def _effective_trials(errors: np.ndarray, trials: np.ndarray, trial_variance: fl
     spread = min(spread, _MOST_SPREAD)
     freedom = max(speakers - 1, 1)
     variance *= 1 + spread * min(speakers, _FEW_SPEAKERS) / (2 * freedom)
-    student = stdtrit(freedom, 0.975)
+    student = stats.t.ppf(0.975, freedom)
     return min(float(trial_variance / variance * (_Z / student) ** 2), total)
 
 
 def sign_flip(differences: np.ndarray) -> float:
-    """The two-sided paired permutation test, on each speaker's difference in errors."""
+    """The two-sided paired permutation test, on each speaker's difference in errors.
+
+    It is exact for up to twelve speakers who differ, and otherwise uses a seeded sample.
+    """
     differences = differences[differences != 0]
-    if len(differences) > 200:
-        return math.erfc(abs(differences.sum()) / math.sqrt(2 * (differences**2).sum()))
-    return float(np.mean(np.abs(_signs(len(differences)) @ differences) >= abs(differences.sum())))
+    if len(differences) < 2:
+        return 1.0
 
+    def statistic(signed: np.ndarray, axis: int) -> np.ndarray:
+        return np.abs(signed.sum(axis=axis))
 
-@cache
-def _signs(size: int) -> np.ndarray:
-    """Every pattern of signs if they are few; otherwise a sample that includes the observed one."""
-    if 2**size <= _RESAMPLES:
-        return (np.arange(2**size)[:, None] >> np.arange(size) & 1) * 2.0 - 1
-    return np.vstack(
-        [np.ones(size), np.random.default_rng(0).choice([-1.0, 1.0], (_RESAMPLES - 1, size))]
-    )
+    if 2 ** len(differences) <= _RESAMPLES:
+        test = stats.permutation_test(
+            [differences], statistic, permutation_type="samples", alternative="greater"
+        )
+    else:
+        # For many speakers this is far quicker than scipy's own sampling of permutations.
+        rng = np.random.default_rng(0)
+        test = stats.monte_carlo_test(
+            differences,
+            lambda size: rng.choice([-1.0, 1.0], size) * differences,
+            statistic,
+            n_resamples=_RESAMPLES - 1,
+            alternative="greater",
+        )
+    return float(test.pvalue)
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
     """The exact two-sided test on the trials that just one of two models got wrong."""
-    total, fewer = only_first + only_second, np.arange(1, min(only_first, only_second) + 1)
-    logs = np.r_[0, np.cumsum(np.log((total - fewer + 1) / fewer))] - total * math.log(2)
-    return min(2 * float(np.exp(logs).sum()), 1.0)
+    tail = stats.binom.cdf(min(only_first, only_second), only_first + only_second, 0.5)
+    return min(2 * float(tail), 1.0)
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -16,11 +16,12 @@ from zipfile import BadZipFile
 import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 from phonotrace.locks import locked
+
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy"}
 
 
 @cache
@@ -37,32 +38,28 @@ def _cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-class _QuickCache(FunctionCache):
-    """Loads a kernel without importing the whole compiler, which takes a third of a second."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, or load it from the cache."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    if (folder := _cache_folder()) is None:
-        return dispatcher
-    settings: Any = numba.config
-    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-    dispatcher._cache = _QuickCache(function)
-    settings.CACHE_DIR = usual
-    compile_unlocked = dispatcher.compile
+    folder = _cache_folder()
+    config: Any = numba.config
+    usual_folder = config.CACHE_DIR
+    # numba fixes a function's cache folder as it decorates it.
+    config.CACHE_DIR = str(folder or "")
+    dispatcher = numba.njit(cache=bool(folder), **_OPTIONS)(function)
+    config.CACHE_DIR = usual_folder
 
-    def compile_alone(signature: Any) -> Any:
-        with locked(folder / f"{function.__module__}.lock"):
-            return compile_unlocked(signature)
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        signature = tuple(map(numba.typeof, arguments))
+        if folder and signature not in dispatcher.signatures:
+            # Two jobs that add different signatures at once would corrupt numba's index.
+            with locked(folder / f"{function.__module__}.lock"):
+                dispatcher.compile(signature)
+        return dispatcher(*arguments)
 
-    dispatcher.compile = compile_alone
-    return dispatcher
+    # This lets one kernel call another.
+    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_: function)
+    return call
 
 
 def remembered(name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The digest of a stage's code: its first-party imports, and its libraries' versions."""
 
+import ast
 import hashlib
-import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 _SOURCES = Path(__file__).resolve().parents[2]
-_IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.M)
 _DISTRIBUTIONS = {
     "desphere": ["desphere"],
     "gruut_lang_en": ["gruut-lang-en"],
@@ -40,20 +40,27 @@ def _file_of(module: str) -> Path | None:
     )
 
 
+def _imports(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom) and node.module:
+        yield node.module
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    for child in ast.iter_child_nodes(node):
+        # Most of a tree is expressions, which hold no imports.
+        if not isinstance(child, ast.expr):
+            yield from _imports(child)
+
+
 @cache
 def _read(path: Path) -> tuple[str, frozenset[str]]:
     """A module's digest, and the names of everything that it imports, at any depth of nesting."""
     source = path.read_text(encoding="utf-8")
-    names = set()
-    for package, members, module in _IMPORT.findall(source):
-        names |= {
-            module or package,
-            *(f"{package}.{member}" for member in re.findall(r"\w+", members)),
-        }
+    names = frozenset(_imports(ast.parse(source)))
     if path.name == "__init__.py":
         assets = sorted(asset for pattern in _ASSETS for asset in path.parent.glob(pattern))
         source += "".join(asset.read_text(encoding="utf-8") for asset in assets)
-    return hashlib.sha256(source.encode()).hexdigest(), frozenset(names)
+    return hashlib.sha256(source.encode()).hexdigest(), names
 
 
 @cache
