@@ -130,7 +130,9 @@ def test_stress_is_the_cmu_dictionarys(word, phones):
 
 def test_stress_changes_none_of_pocketsphinxs_phones_or_variants():
     expected = {}
-    for line in (dictionary.english_folder() / "cmudict-en-us.dict").read_text("utf-8").splitlines():
+    for line in (
+        (dictionary.english_folder() / "cmudict-en-us.dict").read_text("utf-8").splitlines()
+    ):
         word, *phones = line.split()
         expected.setdefault(re.sub(r"\(\d+\)$", "", word), []).append(tuple(phones))
     for word in random.Random(0).sample(sorted(expected), 10_000):
