@@ -35,22 +35,33 @@ def aligner(corpus):
 
 
 def share_in_place(alignments, utterances, times):
-    """Of the words, those whose middle lies in the stretch where they were put."""
+    """Of all the words, those that lie within their own token and the pauses beside it.
+
+    An edge may be 20 ms outside.
+    """
     return np.mean([
-        start < (word.start + word.end) / 2 < end
+        start - 0.02 <= word.start < word.end <= end + 0.02
         for found, each in zip(alignments, utterances, strict=True)
         for word, (start, end) in zip(found.words, times[each.id], strict=True)
     ])  # fmt: skip
 
 
 @pytest.mark.parametrize(
-    "settings", [{"method": "pretrained"}, {"method": "retrained"}, {"lexicon": OTHER_LANGUAGE}]
+    ("settings", "documented"),
+    [
+        ({"method": "pretrained"}, 0.97),
+        ({"method": "refined"}, 0.975),
+        ({"method": "retrained"}, 1.0),
+        ({"lexicon": OTHER_LANGUAGE}, 1.0),
+    ],
 )
-def test_each_method_finds_the_words_and_can_be_saved(corpus, settings, tmp_path):
+def test_each_method_finds_the_words_and_can_be_saved(corpus, settings, documented, tmp_path):
+    """The share is that in docs/alignment.md, give or take two of the 200 words."""
     utterances, root, times = corpus
     fitted = Aligner(**settings).fit(utterances, root)
     alignments = fitted.align(utterances, root)
-    assert share_in_place(alignments, utterances, times) > 0.85
+    assert sum(len(found.words) for found in alignments) == 200
+    assert share_in_place(alignments, utterances, times) == pytest.approx(documented, abs=0.011)
     phonotrace.save(fitted, tmp_path / "aligner.zarr")
     assert phonotrace.load(tmp_path / "aligner.zarr").align(utterances, root) == alignments
 
@@ -106,7 +117,8 @@ def test_a_long_recording_aligns_in_bounded_memory(corpus, aligner, tmp_path):
     found = aligner.align_file(path, " ".join(each.text for each in own))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert share_in_place([found], own[:1], {own[0].id: truth}) > 0.9
+    share = share_in_place([found], own[:1], {own[0].id: truth})
+    assert share == pytest.approx(0.98, abs=0.011)
     assert peak < 150e6
 
 

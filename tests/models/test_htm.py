@@ -146,15 +146,38 @@ def test_articulators_help_and_can_be_absent_in_testing_and_further_training(abs
     assert accuracy(model, test, *truth) > heard + 0.1
 
 
-def test_a_word_with_no_recording_is_recognised_from_its_phones():
-    words = {"A": "EY", "B": "B IY", "E": "IY", "H": "EY CH", "J": "JH EY", "K": "K EY"}
-    model = HTM().fit(*demo_frames("train", "BEHJK", "log_mel")[:3], pronunciations=words)
-    assert model.score(*demo_frames("test", "A", "log_mel")[:3]) > 0.6
-    assert model.score(*demo_frames("test", "BEHJK", "log_mel")[:3]) > 0.6
+@pytest.fixture(scope="module")
+def example():
+    return runpy.run_path(str(ROOT / "examples" / "restoration.py"))
 
 
-def test_the_lexicon_restores_a_masked_phone():
-    upward, downward = runpy.run_path(str(ROOT / "examples" / "restoration.py"))[
-        "restoration"
-    ]().mean(axis=0)
-    assert upward < 0.2 < 0.3 < downward
+def test_words_with_no_recording_are_recognised_as_often_as_the_docs_say(example):
+    """Every letter is left unrecorded once, with a quarter of the alphabet. Chance is 4%.
+
+    The margin of 4 points is for rounding on other machines, which acts as another seed does.
+    """
+    alphabet = "".join(example["LETTERS"])
+    frames, letters, lengths, _ = demo_frames("test", alphabet, "log_mel")
+    unrecorded = []
+    recorded = []
+    for first in range(4):
+        left_out = list(alphabet[first::4])
+        kept = "".join(letter for letter in alphabet if letter not in left_out)
+        training = demo_frames("train", kept, "log_mel")[:3]
+        model = HTM(calibrate=None).fit(*training, pronunciations=example["LETTERS"])
+        right = model.predict(frames, lengths) == letters
+        unrecorded.extend(right[np.isin(letters, left_out)])
+        recorded.extend(right[~np.isin(letters, left_out)])
+    assert len(unrecorded) == len(letters) == 208
+    assert np.mean(unrecorded) == pytest.approx(0.25, abs=0.04)
+    assert np.mean(recorded) == pytest.approx(0.83, abs=0.04)
+
+
+def test_the_lexicon_restores_masked_phones_as_often_as_the_docs_say(example):
+    """Every phone of every test token is masked, in all the letters that have two or more."""
+    trials = example["restoration"]().groupby("direction")
+    assert trials.size().tolist() == [816, 816]
+    winners = trials["winner"].mean().to_dict()
+    assert winners == pytest.approx({"bottom_up": 0.10, "top_down": 0.29}, abs=0.04)
+    beliefs = trials["belief"].mean().to_dict()
+    assert beliefs == pytest.approx({"bottom_up": 0.09, "top_down": 0.26}, abs=0.04)
