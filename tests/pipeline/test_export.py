@@ -1,14 +1,17 @@
 """Choosing a run's model, from a working directory or from a copy of its results."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
+from helpers import table
 from workdirs import as_first_release
 
-from phonotrace import InputError
+from phonotrace import InputError, load
 from phonotrace.cli import main
 from phonotrace.commands.export import choose
+from phonotrace.sheets import read_csv
 
 HMM = "h --set features.normalize=global --set mixtures=2"
 
@@ -26,6 +29,40 @@ def exported(results, choice):
 def test_a_copy_of_the_results_exports_the_same_model(finished_run, here, choice):
     shutil.copytree(finished_run / "results/e", "copy")
     assert exported("copy", choice) == exported(finished_run / "results/e", choice)
+
+
+@pytest.mark.parametrize("fold", ["f1", "Zoe"])
+def test_a_folds_memory_holds_every_speaker_but_its_own(finished_run, here, fold):
+    assert main(["export", str(finished_run / "results/e"), "m", "m.zarr", "--fold", fold]) == 0
+    manifest = read_csv(finished_run / "corpus/words.csv")
+    expected = [row["path"] for row in manifest if row["speaker"] != fold]
+    assert sorted(load("m.zarr").episodes.path) == sorted(expected)
+
+
+@pytest.mark.parametrize("fold", ["f1", "Zoe"])
+@pytest.mark.parametrize(
+    ("choice", "params"), [("m", {}), (HMM, {"features.normalize": "global", "mixtures": 2})]
+)
+def test_a_folds_model_answers_as_it_did_in_the_run(finished_run, here, choice, params, fold):
+    model, *options = choice.split()
+    results = str(finished_run / "results/e")
+    assert main(["export", results, model, "m.zarr", *options, "--fold", fold]) == 0
+    rows = [
+        row
+        for row in table(finished_run, "e", "predictions")
+        if (row["model"], json.loads(row["params"]), row["speaker"]) == (model, params, fold)
+    ]
+    assert len(rows) == 10
+    heard = load("m.zarr").recognize(*(finished_run / "corpus" / row["path"] for row in rows))
+    assert [row["label"] for row in heard] == [row["predicted"] for row in rows]
+    confidences = [float(row["confidence"]) for row in rows]
+    assert [row["confidence"] for row in heard] == pytest.approx(confidences, abs=1e-3)
+
+
+def test_an_unknown_fold_is_refused_with_the_nearest_name(finished_run, here, capsys):
+    assert main(["export", str(finished_run / "results/e"), "m", "m.zarr", "--fold", "zoe"]) == 1
+    assert "there is no fold 'zoe'; did you mean 'Zoe'?" in capsys.readouterr().err
+    assert not Path("m.zarr").exists()
 
 
 def test_a_copy_of_the_first_releases_results_exports_its_fold_models(finished_run, here, capsys):
