@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import sentence_corpus, table, word_corpus, write
 
+import phonotrace
 from phonotrace.plan.config import load_config
 from phonotrace.resources import ROOT
 
@@ -53,7 +54,12 @@ def test_configs_are_valid_and_links_lead_somewhere(page, here):
             )
 
 
-def test_the_config_reference_is_the_schemas():
-    assert runpy.run_path(str(DOCS / "make_config.py"))["page"]() == (DOCS / "config.md").read_text(
-        "utf-8"
-    )
+@pytest.mark.parametrize("name", ["config", "api"])
+def test_a_generated_reference_is_current(name):
+    page = runpy.run_path(str(DOCS / f"make_{name}.py"))["page"]()
+    assert page == (DOCS / f"{name}.md").read_text("utf-8"), f"run python docs/make_{name}.py"
+
+
+def test_the_api_reference_has_every_export():
+    headings = re.findall(r"(?m)^## (\w+)$", (DOCS / "api.md").read_text("utf-8"))
+    assert set(phonotrace.__all__) <= set(headings)
