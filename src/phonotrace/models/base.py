@@ -48,28 +48,53 @@ class Decisions:
 
     @property
     def winners(self) -> np.ndarray:
+        """The label with the greatest score for each sequence, even if it is rejected."""
         return self.classes[self.scores.argmax(axis=1)]
 
 
 @dataclass(kw_only=True, eq=False)
 class Estimator(Settings):
-    """Frames `X` (frame, feature) come stacked, with `lengths`, or as a list of 2-D arrays.
+    """The base of the classifiers of sequences.
 
-    Without `lengths` each row of a stacked `X` is its own sequence. scikit-learn's base classes
-    are not inherited, because importing them would add most of a second to every job.
+    Frames `X` come stacked, with `lengths`, or as a list of 2-D arrays. A subclass provides `fit`
+    and `class_scores`, and inherits the rest.
 
-    `fit` also trains a smaller model without some of the tokens, to learn how often it is right.
-    `calibrate` says whether those are whole speakers or some of each speaker's tokens. With None
-    that work is skipped, and the probabilities are not to be trusted.
+    Parameters
+    ----------
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        `fit` also trains a smaller model without some of the tokens, to learn how often it is
+        right. This says whether those are whole speakers or some of each speaker's tokens. With
+        None that work is skipped, and the probabilities are not to be trusted.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    n_features_in_ : int
+        Features per frame.
+    calibration_ : Calibration
+        Turns scores into probabilities.
+    verifier_ : Verifier or None
+        Lowers the confidence in a sound that is none of the classes.
+    dimensions : dict
+        Names for the axes of fitted arrays, in saved models. A subclass sets this and the next two.
+    usual_temperature : float
+        The factor on log scores where none could be fitted.
+    calibration_frames : int
+        The smaller model trains on about this many frames, which bounds the cost of calibration.
+
+    Notes
+    -----
+    scikit-learn's base classes are not inherited, because importing them would add most of a second
+    to every job.
     """
 
     n_jobs: int = 1
     calibrate: Literal["new_speakers", "known_speakers"] | None = "new_speakers"
-    # Names for the axes of fitted arrays, in saved models.
     dimensions: ClassVar[dict[str, tuple[str, ...]]] = {}
-    # The factor on log scores where none could be fitted.
     usual_temperature: ClassVar[float] = 1.0
-    # The smaller model trains on about this many frames.
     calibration_frames: ClassVar[int] = 50_000
 
     if TYPE_CHECKING:
@@ -78,23 +103,81 @@ class Estimator(Settings):
         verifier_: Verifier | None = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
-        """Learn from a label for each sequence. `speakers`, one a sequence, guide any tuning."""
+        """Learn from a label for each sequence, and forget any earlier fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that tuning and calibration hold out whole speakers.
+
+        Returns
+        -------
+        self
+        """
         raise NotImplementedError
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """Scores (sequence, class), in the order of `classes_`; the greatest wins."""
+        """Score each sequence against each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            The model's own scores, in the order of `classes_`. The greatest wins.
+        """
         raise NotImplementedError
 
     def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """`class_scores`, except that two classes give one value per sequence.
+        """Give `class_scores` in scikit-learn's form.
 
-        As in scikit-learn, that value is positive where the second class wins.
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class), or (sequence,) for two classes
+            For two classes, the difference of the log scores: positive where the second wins.
         """
         scores = self.class_scores(X, lengths, speakers=speakers)
         return np.diff(self._log_scores(scores)).ravel() if scores.shape[1] == 2 else scores
 
     def decide(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> Decisions:
-        """Score the sequences, and say how far each answer can be trusted."""
+        """Score the sequences, and say how far each answer can be trusted.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        Decisions
+            The winners, with their scores, probabilities and confidence.
+        """
         frames, lengths = self._probes(X, lengths)
         scores = self.class_scores(frames, lengths, speakers=speakers)
         return self.judge(self.classes_, scores, frames, lengths, self.calibration_, self.verifier_)
@@ -108,7 +191,26 @@ class Estimator(Settings):
         calibration: Calibration,
         verifier: Verifier | None,
     ) -> Decisions:
-        """What `decide` gives, from `class_scores` that were computed elsewhere."""
+        """Do as `decide` does, with scores that were computed elsewhere. No fit is needed.
+
+        Parameters
+        ----------
+        classes : ndarray of shape (class,)
+            The labels of the columns of `scores`.
+        scores : ndarray of shape (sequence, class)
+            As from `class_scores`.
+        frames : ndarray of shape (frame, feature)
+            The stacked frames that were scored.
+        lengths : ndarray of shape (sequence,)
+            Frames per sequence.
+        calibration : Calibration
+        verifier : Verifier or None
+            With None, every sequence is taken to be one of the classes.
+
+        Returns
+        -------
+        Decisions
+        """
         familiarity = np.ones(len(scores))
         if verifier:
             familiarity = verifier.familiarity(
@@ -121,11 +223,32 @@ class Estimator(Settings):
         return Decisions(classes, scores, probabilities, confidence, rejected)
 
     def summary(self) -> dict[str, Any]:
-        """What fitting chose or had to limit, for the results table."""
+        """Report what fitting chose or had to limit.
+
+        Returns
+        -------
+        dict
+            Further columns for the results table, by name. It is empty if there is nothing to say.
+        """
         return {}
 
     def predict(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """The best class of each sequence; None where a `reject` threshold is not met."""
+        """Give the best class of each sequence.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence,)
+            Labels, with None where the confidence is below the model's `reject`, if it has one.
+        """
         if not getattr(self, "reject", 0):
             best = self.class_scores(X, lengths, speakers=speakers).argmax(axis=1)
             return self.classes_[best]
@@ -135,17 +258,70 @@ class Estimator(Settings):
         return np.where(decided.rejected, np.array(None), decided.winners)
 
     def predict_proba(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """Calibrated probabilities (sequence, class), in the order of `classes_`."""
+        """Give the calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            Rows sum to 1. They are even for a sound that is none of the classes.
+        """
         return self.decide(X, lengths, speakers=speakers).probabilities
 
     def score(self, X: Any, y: Any, lengths: Any = None) -> float:
-        """Accuracy."""
+        """Measure the accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        float
+            The share of sequences, from 0 to 1, that get their label. A rejection is an error.
+        """
         return float(np.mean(self.predict(X, lengths) == np.asarray(y)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the constructor's arguments, as scikit-learn's `clone` needs.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Not used, since no parameter is itself an estimator.
+
+        Returns
+        -------
+        dict
+            Each parameter's value, by name.
+        """
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
+        """Change parameters. Their values are checked at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            New values, by name. An unknown name raises `InputError`.
+
+        Returns
+        -------
+        self
+        """
         for name, value in params.items():
             if name not in self.get_params():
                 raise InputError(f"unknown parameter '{name}'; {suggest(name, self.get_params())}")

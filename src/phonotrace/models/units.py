@@ -27,6 +27,7 @@ class ClassChain:
 
     @staticmethod
     def units_of(classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Give each frame's unit, by cutting each run of one class into `PARTS` equal parts."""
         starts, ends = ragged.runs(classes * len(lengths) + np.arange(len(lengths)).repeat(lengths))
         return classes * PARTS + (ragged.progress(ends - starts) * PARTS).astype(int)
 
@@ -49,9 +50,22 @@ class ClassChain:
 
 @dataclass(kw_only=True, eq=False)
 class UnitModel(Estimator):
-    """An estimator that can also learn and score units, which its caller puts in order."""
+    """An estimator that can also learn and score units, which its caller puts in order.
 
-    # Overlapping frames are not independent evidence; this scales their log likelihoods.
+    A unit is a numbered part of a word or phone, such as an HMM state. Phone classes and continuous
+    speech are both built on units. The parameters are those of `Estimator`.
+
+    Attributes
+    ----------
+    unit_classes_ : ndarray of shape (unit,)
+        The number of each unit's broad class.
+    chain_ : ClassChain
+        The order of the classes, after `fit_frames`.
+    evidence_scale : float
+        The factor on the units' log likelihoods, which a subclass sets. Overlapping frames are not
+        independent evidence.
+    """
+
     evidence_scale: ClassVar[float] = 1.0
 
     if TYPE_CHECKING:
@@ -61,7 +75,25 @@ class UnitModel(Estimator):
     def fit_units(
         self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None, classes: Any = None
     ) -> Self:
-        """Learn from a unit a frame, numbered from 0. `classes` holds each unit's broad class."""
+        """Learn from a unit for each frame.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        units : array-like of shape (frame,)
+            The unit of each frame, numbered from 0.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+        classes : array-like of shape (unit,), optional
+            The broad class of each unit, including any that no frame has.
+
+        Returns
+        -------
+        self
+        """
         frames, _, lengths = self._start_fit(X, units, lengths, per_frame=True)
         self.classes_ = np.arange(self.classes_.max() + 1 if classes is None else len(classes))
         self.unit_classes_ = (
@@ -73,11 +105,44 @@ class UnitModel(Estimator):
     def unit_scores(
         self, X: Any, lengths: Any = None, *, speakers: Any = None, guess: np.ndarray | None = None
     ) -> np.ndarray:
-        """Scaled log likelihoods (frame, unit). `guess`, a unit a frame, adapts to `speakers`."""
+        """Score each frame against each unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence.
+        guess : ndarray of shape (frame,), optional
+            Each frame's unit according to an earlier pass, by which to adapt to `speakers`.
+
+        Returns
+        -------
+        ndarray of shape (frame, unit)
+            Log likelihoods, multiplied by `evidence_scale`.
+        """
         return self.evidence_scale * self._unit_scores(*self._probes(X, lengths), speakers, guess)
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
-        """Learn from a class a frame."""
+        """Learn from a class for each frame, and learn which classes follow which.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (frame,)
+            The label of each frame.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        self
+        """
         self._learn_classes(*self._start_fit(X, y, lengths, per_frame=True))
         return self
 
@@ -88,7 +153,20 @@ class UnitModel(Estimator):
         self._learn_units(frames, units, lengths, count, None)
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
-        """Log posteriors (frame, class), given the whole sequence."""
+        """Score each frame, given its whole sequence. This needs `fit_frames`.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            Log posteriors.
+        """
         frames, lengths = self._probes(X, lengths)
         self._require("chain_", "fit_frames")
 
@@ -99,7 +177,17 @@ class UnitModel(Estimator):
         return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
 
     def adapts(self, speakers: Any) -> bool:
-        """Whether a second pass, with a `guess`, would adapt to these speakers."""
+        """Say whether a second pass of `unit_scores`, with a `guess`, would adapt.
+
+        Parameters
+        ----------
+        speakers : array-like of shape (sequence,), or None
+            The speakers that the pass would be given.
+
+        Returns
+        -------
+        bool
+        """
         return False
 
     def _require(self, attribute: str, method: str) -> None:

@@ -21,6 +21,8 @@ _SVM_SLICES, _SVM_MAX_TOKENS = 5, 100_000
 
 @dataclass(kw_only=True, eq=False)
 class _Imputing(Estimator):
+    """An estimator that replaces each missing value with its feature's training mean."""
+
     def _remember_means(self, frames: np.ndarray) -> np.ndarray:
         counts = np.maximum((~np.isnan(frames)).sum(axis=0), 1)
         self.means_ = np.nansum(frames, axis=0, dtype=float) / counts
@@ -32,12 +34,48 @@ class _Imputing(Estimator):
 
 @dataclass(kw_only=True, eq=False)
 class _FrameClassifier(_Imputing):
+    """A classifier of single frames, whose scores are added up over each sequence."""
+
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Learn from every frame, with the label of its sequence.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that tuning and calibration hold out whole speakers.
+
+        Returns
+        -------
+        self
+        """
         frames, labels, lengths = self._start_fit(X, y, lengths)
         self._learn(self._remember_means(frames), np.repeat(labels, lengths))
         return self._learn_confidence(Examples.of(frames, self.classes_[labels], lengths, speakers))
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Learn from a label for each frame.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (frame,)
+            The label of each frame.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        self
+        """
         frames, labels, _ = self._start_fit(X, y, lengths, per_frame=True)
         return self._learn(self._remember_means(frames), labels)
 
@@ -47,7 +85,33 @@ class _FrameClassifier(_Imputing):
 
 @dataclass(kw_only=True, eq=False)
 class KNN(KNNSettings, _FrameClassifier):
-    """Each frame's nearest neighbours vote, and a sequence adds up its frames' votes."""
+    """Each frame's nearest neighbours vote, and a sequence adds up its frames' votes.
+
+    Parameters
+    ----------
+    k : int, default 7
+        Neighbours that vote, by Euclidean distance.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    frames_ : ndarray of shape (trace, feature)
+        The training frames.
+    labels_ : ndarray of shape (trace,)
+        Each frame's index into `classes_`.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.2], [0.4], [5.0], [5.2], [5.4]]
+    >>> y = ["low", "low", "low", "high", "high", "high"]
+    >>> KNN(k=3).fit(X, y).predict([[1.0], [4.0]]).tolist()
+    ['low', 'high']
+    """
 
     dimensions: ClassVar = {"frames_": ("trace", "feature"), "labels_": ("trace",)}
 
@@ -72,10 +136,40 @@ class KNN(KNNSettings, _FrameClassifier):
         return votes
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        """Score each frame by itself.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            The log of each class's share of the votes, after each is given a tenth of a vote more.
+        """
         votes = self._votes(self._probes(X, lengths)[0]) + 0.1 / self.k
         return np.log(votes / votes.sum(axis=1, keepdims=True))
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """Add up the votes of each sequence's frames.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            The log of the summed votes. Each frame's votes sum to 1.
+        """
         frames, lengths = self._probes(X, lengths)
         return log(ragged.sums(self._votes(frames), lengths))
 
@@ -86,7 +180,39 @@ class KNN(KNNSettings, _FrameClassifier):
 
 @dataclass(kw_only=True, eq=False)
 class GMM(GMMSettings, _FrameClassifier):
-    """A Gaussian mixture a class, with the class's share of the frames as its prior."""
+    """A Gaussian mixture per class, with the class's share of the frames as its prior.
+
+    Parameters
+    ----------
+    mixtures : int or "auto", default "auto"
+        Gaussians per class. "auto" gives one for every 200 frames, and at most 16.
+    covariance : {"diag", "full", "auto"}, default "auto"
+        "auto" is full for up to 10 features, and otherwise diagonal.
+    seed : int, default 0
+        Seeds the k-means start.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    priors_ : ndarray of shape (class,)
+        Each class's share of the training frames.
+    covariance_ : str
+        The kind of covariance, as given or chosen.
+    components_ : list
+        For each class, scikit-learn's `weights_`, `means_` and `precisions_cholesky_`.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.2], [0.4], [5.0], [5.2], [5.4]]
+    >>> y = ["low", "low", "low", "high", "high", "high"]
+    >>> GMM().fit(X, y).predict([[1.0], [4.0]]).tolist()
+    ['low', 'high']
+    """
 
     def _learn(self, frames: np.ndarray, labels: np.ndarray) -> Self:
         small = "full" if frames.shape[1] <= 10 else "diag"
@@ -116,21 +242,98 @@ class GMM(GMMSettings, _FrameClassifier):
         return np.column_stack(columns)
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        """Score each frame by itself.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            Log posteriors.
+        """
         joint = self._log_likelihoods(self._probes(X, lengths)[0]) + np.log(self.priors_)
         return joint - logsumexp(joint)[:, None]
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """Score each sequence, taking its frames to be independent.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            The sum of the frames' log likelihoods, plus the log prior.
+        """
         frames, lengths = self._probes(X, lengths)
         return ragged.sums(self._log_likelihoods(frames), lengths) + np.log(self.priors_)
 
 
 @dataclass(kw_only=True, eq=False)
 class SVM(SVMSettings, _Imputing):
-    """A radial support vector machine. A sequence of frames becomes the means of its fifths."""
+    """A radial support vector machine. A sequence of frames becomes the means of its fifths.
+
+    Parameters
+    ----------
+    C : float, default 10.0
+        The cost of a margin violation.
+    gamma : float or "scale", default "scale"
+        The radial kernel's coefficient, as in scikit-learn's `SVC`.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    vectors_ : ndarray of shape (token, slice × feature)
+        The training sequences, each as one vector.
+    labels_ : ndarray of shape (token,)
+        Each vector's index into `classes_`.
+    slices_ : int
+        Parts per sequence: 5, or 1 if every training sequence is a single frame.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.2], [0.4], [5.0], [5.2], [5.4]]
+    >>> y = ["low", "low", "low", "high", "high", "high"]
+    >>> SVM().fit(X, y).predict([[1.0], [4.0]]).tolist()
+    ['low', 'high']
+    """
 
     dimensions: ClassVar = {"vectors_": ("token", "feature"), "labels_": ("token",)}
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Store each sequence as one vector. The machine is solved when it is first used.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence, of at most 100,000 sequences.
+        y : array-like of shape (sequence,)
+            The label of each sequence. At least two must differ.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that tuning and calibration hold out whole speakers.
+
+        Returns
+        -------
+        self
+        """
         frames, self.labels_, lengths = self._start_fit(X, y, lengths)
         if len(self.classes_) < 2 or len(lengths) > _SVM_MAX_TOKENS:
             raise InputError(
@@ -153,6 +356,22 @@ class SVM(SVMSettings, _Imputing):
         return (ragged.sums(frames[rows], sizes) / sizes[:, None]).reshape(len(lengths), -1)
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+        """Score each sequence against each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            scikit-learn's one-against-the-rest decision values, plus 1 for the class it predicts.
+        """
         frames, lengths = self._probes(X, lengths)
         vectors = self._pooled(self._filled(frames), lengths)
         scores = self._machine.decision_function(vectors)

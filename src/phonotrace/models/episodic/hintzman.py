@@ -10,8 +10,26 @@ from phonotrace.errors import InputError
 
 @dataclass(kw_only=True, eq=False)
 class Hintzman:
-    """A memory in which 0 means unknown, and each feature is stored with chance `learning_rate`.
+    """Hintzman's memory of events, whose features are −1, +1, or 0 for unknown.
 
+    Parameters
+    ----------
+    learning_rate : float, default 1.0
+        The chance L that each feature of an event is stored.
+    power : int, default 3
+        The exponent on similarity. Hintzman's is 3. It must be odd, to keep the signs.
+    seed : int, default 0
+        Seeds learning and forgetting.
+
+    Attributes
+    ----------
+    traces_ : ndarray of shape (trace, feature)
+        One trace per learned event.
+    draws_ : int
+        The number of calls to `learn` and `forget`, each of which gets new random numbers.
+
+    Examples
+    --------
     >>> memory = Hintzman().learn([[1, 1, -1, 1], [1, -1, 1, 1]])
     >>> memory.deblur([[1, 1, 0, 0]]).round(1).tolist()
     [[1.0, 1.0, -1.0, 1.0]]
@@ -30,7 +48,17 @@ class Hintzman:
         self.draws_ = 0
 
     def learn(self, events: Any) -> Self:
-        """Add a trace of each event (event, feature)."""
+        """Add a trace of each event.
+
+        Parameters
+        ----------
+        events : array-like of shape (event, feature)
+            Values of −1, 0 or 1.
+
+        Returns
+        -------
+        self
+        """
         events = self._checked(events)
         if not np.isin(events, (-1, 0, 1)).all():
             raise InputError("an event's features must be -1, 0 or 1")
@@ -39,28 +67,81 @@ class Hintzman:
         return self
 
     def forget(self, rate: float) -> Self:
-        """Each stored feature reverts to 0 with chance `rate`."""
+        """Set stored features to 0 at random.
+
+        Parameters
+        ----------
+        rate : float
+            The chance that each feature is lost.
+
+        Returns
+        -------
+        self
+        """
         if not 0 <= rate <= 1:
             raise InputError("`rate` must be from 0 to 1")
         self.traces_ = self._thinned(self.traces_, 1 - rate)
         return self
 
     def similarities(self, probes: Any) -> np.ndarray:
-        """(probe, trace): the dot product over the number of features non-zero in either."""
+        """Compare each probe with each trace.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+
+        Returns
+        -------
+        ndarray of shape (probe, trace)
+            The dot product, divided by the number of features that are non-zero in either.
+        """
         probes = self._checked(probes)
         traces = self.traces_.reshape(-1, probes.shape[1])
         relevant = probes.shape[1] - (probes == 0).astype(float) @ (traces == 0).T
         return probes @ traces.T / np.maximum(relevant, 1)
 
     def intensity(self, probes: Any) -> np.ndarray:
+        """Sum the activations, which are the similarities raised to `power`.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+
+        Returns
+        -------
+        ndarray of shape (probe,)
+            The echo's intensity, which stands for familiarity.
+        """
         return (self.similarities(probes) ** self.power).sum(axis=1)
 
     def content(self, probes: Any) -> np.ndarray:
-        """The activation-weighted sum of the traces (probe, feature)."""
+        """Sum the traces, each weighted by its activation.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+
+        Returns
+        -------
+        ndarray of shape (probe, feature)
+            The echo's content, not normalised.
+        """
         return self.similarities(probes) ** self.power @ self.traces_
 
     def deblur(self, probes: Any, times: int = 3) -> np.ndarray:
-        """Feed the echo back as the probe, each time scaled to a greatest magnitude of 1."""
+        """Feed the echo back as the probe.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+        times : int, default 3
+            How many echoes to take.
+
+        Returns
+        -------
+        ndarray of shape (probe, feature)
+            The last echo. Each is scaled to a greatest magnitude of 1.
+        """
         echo = self._checked(probes)
         for _ in range(times):
             echo = self.content(echo)

@@ -30,25 +30,82 @@ _LEAST_SHARE = 1e-12
 
 @dataclass(frozen=True)
 class Echo:
-    classes: np.ndarray  # (probe, class): the class block of equation 2.5
-    log_intensity: np.ndarray  # (probe): finite even where the intensity underflows
-    labels: np.ndarray  # what the columns of `classes` stand for
-    content: np.ndarray | None = None  # (probe, feature)
+    """The memory's response to some probes.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (probe, class)
+        Each class's share of the activation: the class block of equation 2.5.
+    log_intensity : ndarray of shape (probe,)
+        The log of `intensity`, which is finite even where that underflows.
+    labels : ndarray of shape (class,)
+        What the columns of `classes` stand for.
+    content : ndarray of shape (probe, feature), or None
+        The activation-weighted mean of the traces, if it was asked for.
+    """
+
+    classes: np.ndarray
+    log_intensity: np.ndarray
+    labels: np.ndarray
+    content: np.ndarray | None = None
 
     @property
     def intensity(self) -> np.ndarray:
-        """Equation 2.4."""
+        """Each probe's summed activation: equation 2.4."""
         return np.exp(self.log_intensity)
 
 
 @dataclass(kw_only=True, eq=False)
 class Minerva2(Minerva2Settings, Estimator):
-    """Every frame is a trace, and a sequence is a bag of frames.
+    """MINERVA2 for speech: every frame is a trace, and a sequence is a bag of frames.
 
-    A probe's missing features (NaN) are left out of its distances. A trace's are filled in from
-    the echo of the complete traces.
+    A probe's missing features (NaN) are left out of its distances. A trace's are filled in from the
+    echo of the complete traces. docs/minerva2.md maps the paper's equations to the code.
 
+    Parameters
+    ----------
+    power : float or "auto", default 29.0
+        The exponent p of equation 2.3; 29 is the paper's. "auto" chooses among `AUTO_POWERS` on
+        held-out training data.
+    similarity : {"euclidean", "weighted", "mahalanobis", "cosine"}, default "euclidean"
+        The distance in equation 2.1.
+    feature_weights : tuple of float, optional
+        For "weighted", a factor on each squared difference. By default it is 1 / the variance.
+    balance : bool, default False
+        Give every class the same total trace weight.
+    echoes : int, default 0
+        How many times the echo's content replaces the probe.
+    forgetting : float, default 0.0
+        The chance that each trace is lost.
+    seed : int, default 0
+        Seeds forgetting, and the samples for "auto" and for calibration.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    power_ : float
+        The power that was given or chosen.
+    traces_ : ndarray of shape (trace, feature)
+        The training frames.
+    trace_classes_ : ndarray of shape (trace,)
+        Each trace's index into `classes_`.
+    trace_weights_ : ndarray of shape (trace,)
+        The factor on each trace's activation. It is 0 for a forgotten trace.
+    lengths_ : ndarray of shape (episode,)
+        Frames per stored sequence.
+    metric_ : Metric
+        The mapping that gives `similarity`.
+
+    Examples
+    --------
     >>> model = Minerva2(power=3).fit([[0.0], [1.0], [4.0]], ["a", "a", "b"])
+    >>> model.predict([[0.5], [3.5]]).tolist()
+    ['a', 'b']
     >>> model.echo([[2.0]]).intensity.round(6).tolist()
     [0.125]
     """
@@ -70,7 +127,25 @@ class Minerva2(Minerva2Settings, Estimator):
     def fit(
         self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None, weights: Any = None
     ) -> Self:
-        """Store the frames. `weights`, one a sequence, multiply their traces' activations."""
+        """Store every frame as a trace, with the label of its sequence.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that tuning and calibration hold out whole speakers.
+        weights : array-like of shape (sequence,), optional
+            A factor, not negative, on the activations of each sequence's traces.
+
+        Returns
+        -------
+        self
+        """
         frames, labels, lengths = self._start_fit(X, y, lengths)
         self._store(frames, np.repeat(labels, lengths), lengths, _trace_weights(weights, lengths))
         if self.power == "auto":
@@ -95,7 +170,23 @@ class Minerva2(Minerva2Settings, Estimator):
         return self._calibrations(examples, trial, len(powers))
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
-        """Store frames that have a label each."""
+        """Store every frame as a trace, with a label of its own.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (frame,)
+            The label of each frame.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that `power="auto"` holds out whole speakers.
+
+        Returns
+        -------
+        self
+        """
         frames, labels, lengths = self._start_fit(X, y, lengths, per_frame=True)
         self._store(frames, labels, lengths, np.ones(len(frames)))
         if self.power == "auto":
@@ -104,7 +195,23 @@ class Minerva2(Minerva2Settings, Estimator):
         return self
 
     def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, weights: Any = None) -> Self:
-        """Add traces, of old or new classes. The metric and an `auto` power stay as they are."""
+        """Add traces, of old or new classes. The metric and an `auto` power stay as they are.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        weights : array-like of shape (sequence,), optional
+            As in `fit`.
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self, "classes_"):
             return self.fit(X, y, lengths, weights=weights)
         frames, lengths = self._probes(X, lengths)
@@ -123,7 +230,19 @@ class Minerva2(Minerva2Settings, Estimator):
         return self._reweigh(np.r_[self.trace_weights_, added])
 
     def forget(self, chance: float = 0.0, *, decay: float = 1.0) -> Self:
-        """Lose each trace with this `chance`, and multiply the others' weights by `decay`."""
+        """Lose some traces at random, and weaken the others.
+
+        Parameters
+        ----------
+        chance : float, default 0.0
+            The chance that each trace is lost, from 0 to below 1.
+        decay : float, default 1.0
+            A positive factor on the weights of the rest.
+
+        Returns
+        -------
+        self
+        """
         if not (0 <= chance < 1 and decay > 0):
             raise InputError("`chance` must be at least 0 and below 1, and `decay` above 0")
         rng = np.random.default_rng([self.seed, int(np.count_nonzero(self.trace_weights_))])
@@ -132,10 +251,20 @@ class Minerva2(Minerva2Settings, Estimator):
         )
 
     def echo(self, probes: Any, *, content: bool = False, of: Any = None) -> Echo:
-        """The echo of each probe (probe, feature).
+        """Probe the memory.
 
-        `of` holds a value for each stored sequence, such as its talker, to be echoed in place of
-        the class.
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+            One frame per row. NaN marks a missing feature.
+        content : bool, default False
+            Also retrieve the echo's features, which takes longer.
+        of : array-like of shape (episode,), optional
+            A value for each stored sequence, such as its talker, to echo in place of the class.
+
+        Returns
+        -------
+        Echo
         """
         frames, _ = self._probes(probes, None)
         (echo,) = self.echo_sweep(frames, [self._power], of=of)
@@ -145,7 +274,24 @@ class Minerva2(Minerva2Settings, Estimator):
         return Echo(echo.classes, echo.log_intensity, echo.labels, retrieved)
 
     def echo_sweep(self, probes: Any, powers: Sequence[float], *, of: Any = None) -> list[Echo]:
-        """The echo at each power. Distances are computed once, unless there are `echoes`."""
+        """Probe the memory at several powers.
+
+        Distances are computed once for all the powers, unless there are `echoes`.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+            One frame per row. NaN marks a missing feature.
+        powers : sequence of float
+            Exponents to use in place of `power`.
+        of : array-like of shape (episode,), optional
+            As in `echo`.
+
+        Returns
+        -------
+        list of Echo
+            One per power, without `content`.
+        """
         frames, _ = self._probes(probes, None)
         labels, numbers = self.classes_, None
         if of is not None:
@@ -159,7 +305,18 @@ class Minerva2(Minerva2Settings, Estimator):
         return [Echo(softmax(each), logsumexp(each), labels) for each in logs]
 
     def fill_in(self, probes: Any) -> np.ndarray:
-        """The probes, with each missing feature (NaN) taken from the echo's content."""
+        """Take each missing feature from the echo's content.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+            One frame per row. NaN marks a missing feature.
+
+        Returns
+        -------
+        ndarray of shape (probe, feature)
+            A copy of the probes without NaN.
+        """
         frames = self._probes(probes, None)[0].copy()
         missing = np.isnan(frames)
         rows = missing.any(axis=1)
@@ -167,7 +324,20 @@ class Minerva2(Minerva2Settings, Estimator):
         return frames
 
     def activations(self, probes: Any) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield a few complete probes at a time, with each trace's share of their echoes."""
+        """Give each trace's share of each probe's echo, a few probes at a time.
+
+        Parameters
+        ----------
+        probes : array-like of shape (probe, feature)
+            One frame per row. NaN marks a missing feature.
+
+        Yields
+        ------
+        span : slice
+            Some rows of `probes`.
+        shares : ndarray of shape (probe in span, trace)
+            Activations, scaled so that each row sums to 1.
+        """
         frames = self._refined(self.fill_in(probes), self._power)
         present = np.ones(frames.shape[1], bool)
         mapped = self.metric_.project(frames, present)
@@ -175,11 +345,35 @@ class Minerva2(Minerva2Settings, Estimator):
             yield span, _shares(logs)
 
     def echo_over_time(self, X: Any) -> np.ndarray:
-        """Each class's share (frame, class) of the echo of one sequence."""
+        """Follow each class's share of the echo through one sequence.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature)
+            The frames of one sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            Rows sum to 1.
+        """
         return self.echo(X).classes
 
     def explain(self, X: Any, *, episodes: int = 3) -> list[Stretch]:
-        """For one sequence: the episodes that the echo came from, a stretch at a time."""
+        """Find the stored episodes that the echo of one sequence came from.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature)
+            The frames of one sequence.
+        episodes : int, default 3
+            The most episodes to list per stretch.
+
+        Returns
+        -------
+        list of Stretch
+            One for every eight frames.
+        """
         stretches = []
         for first in range(0, len(X), _FRAMES_A_STRETCH):
             probes = X[first : first + _FRAMES_A_STRETCH]
@@ -191,18 +385,47 @@ class Minerva2(Minerva2Settings, Estimator):
         return stretches
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """Equation 2.6: the echo's class values (sequence, class), summed over frames."""
+        """Sum the echoes of each sequence's frames: equation 2.6.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            Summed shares of the echo. A row sums to its sequence's number of frames.
+        """
         frames, lengths = self._probes(X, lengths)
         return ragged.sums(self.echo(frames).classes, lengths)
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
-        """The log of each class's share of the echo (frame, class)."""
+        """Score each frame by itself.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            The log of each class's share of the echo.
+        """
         return log(self.echo(self._probes(X, lengths)[0]).classes)
 
     def _log_scores(self, scores: np.ndarray) -> np.ndarray:
         return np.log(scores / scores.sum(axis=1, keepdims=True) + _LEAST_SHARE)
 
     def summary(self) -> dict[str, Any]:
+        """Report `chosen_power`, if it was "auto". See `Estimator.summary`."""
         return {"chosen_power": self.power_} if self.power == "auto" else {}
 
     @property
@@ -272,7 +495,17 @@ class Minerva2(Minerva2Settings, Estimator):
             yield rows, self.metric_.project(frames[rows], pattern), self._memory(pattern, classes)
 
     def farthest(self, frames: np.ndarray) -> np.ndarray:
-        """Each probe's greatest distance to a trace: the divisor of equation 2.2."""
+        """Find each probe's greatest distance to a trace: the divisor of equation 2.2.
+
+        Parameters
+        ----------
+        frames : ndarray of shape (probe, feature)
+
+        Returns
+        -------
+        ndarray of shape (probe,)
+            Distances, as `similarity` measures them.
+        """
         reach = np.empty(len(frames), np.float32)
         for rows, probes, memory in self._by_missing(frames):
             reach[rows] = memory.farthest(probes)
@@ -285,7 +518,22 @@ class Minerva2(Minerva2Settings, Estimator):
         numbers: np.ndarray | None,
         reach: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Log summed activations (power, probe, class), or by `numbers`, one a stored sequence."""
+        """Sum the activations of each class's traces.
+
+        Parameters
+        ----------
+        frames : ndarray of shape (probe, feature)
+        powers : sequence of float
+        numbers : ndarray of shape (episode,), or None
+            A number from 0 for each stored sequence, to sum by in place of its class.
+        reach : ndarray of shape (probe,), optional
+            Replaces `farthest`, where this model holds only a part of a memory.
+
+        Returns
+        -------
+        ndarray of shape (power, probe, class)
+            The logs of the sums.
+        """
         count = len(self.classes_) if numbers is None else numbers.max() + 1
         logs = np.empty((len(powers), len(frames), count))
 

@@ -29,11 +29,58 @@ _AUTO_UNIT_MIXTURES, _MARGIN_GAUSSIANS = 16, 16
 
 @dataclass(kw_only=True, eq=False)
 class WordHMM(HMMSettings, UnitModel):
-    """One HMM a word. Paths end in the last state; shorter tokens are stretched to fit.
+    """One left-to-right HMM per word, with a mixture of diagonal Gaussians in each state.
 
-    >>> X, lengths = np.arange(12.0)[:, None], [6, 6]
-    >>> WordHMM(states=2, mixtures=1).fit(X, ["low", "high"], lengths).predict(X, lengths).tolist()
-    ['low', 'high']
+    Training is by Baum-Welch, and mixtures grow by splitting. Paths end in the last state, so a
+    token with fewer frames than states is stretched to fit.
+
+    Parameters
+    ----------
+    states : int or "auto", default 3
+        Emitting states per word. "auto" tries 3, 6 and 8 on held-out training data.
+    mixtures : int or "auto", default 4
+        Gaussians per state. "auto" tries the powers of two from 1 to 32.
+    iterations : int, default 5
+        EM iterations after each round of splitting.
+    variance_floor : float, default 0.01
+        The least variance, as a share of each feature's overall variance.
+    frames_per_gaussian : int, default 5
+        A state gets no more Gaussians than its frames divided by this.
+    project, margins, adapt : bool, default False
+        Add the parts of `TemporalEcho`'s front end that have these names.
+    seed : int, default 0
+        Seeds the directions of splitting, and the sample for calibration.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    mixtures_ : Mixtures
+        The Gaussians of every state, word after word.
+    stays_ : ndarray of shape (class, word_state)
+        Self-transition probabilities.
+    size_ : int
+        The most Gaussians per state, as given or chosen.
+    history_ : list of list of float
+        For each word, the training log likelihood before each EM step since the last split.
+    margin_ : Mixtures or None
+        The model of what comes before and after a word.
+    layout_ : Layout
+        The words' positions, with `project`, `margins` or `adapt`.
+    transform_ : FeatureTransform
+        The projection and the speaker adaptation.
+
+    Examples
+    --------
+    >>> rising = np.arange(9.0)[:, None]
+    >>> falling = rising[::-1]
+    >>> model = WordHMM(states=2, mixtures=1).fit([rising, falling], ["rise", "fall"])
+    >>> model.predict([falling.repeat(2, axis=0)]).tolist()
+    ['fall']
     """
 
     dimensions: ClassVar = {"stays_": ("class", "word_state")}
@@ -50,6 +97,23 @@ class WordHMM(HMMSettings, UnitModel):
         size_: int = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Train an HMM for each word.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, for `adapt`, for "auto" sizes and for calibration.
+
+        Returns
+        -------
+        self
+        """
         (fitted,) = self.fit_sweep(X, y, lengths, [self.mixtures], speakers=speakers)
         vars(self).update(vars(fitted))
         return self
@@ -57,7 +121,26 @@ class WordHMM(HMMSettings, UnitModel):
     def fit_sweep(
         self, X: Any, y: Any, lengths: Any, mixtures: list[Any], *, speakers: Any = None
     ) -> list[Self]:
-        """A fitted copy for each value of `mixtures`, from one run of splitting."""
+        """Train models of several sizes in one run of splitting.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), or None
+            Frames per sequence of a stacked `X`.
+        mixtures : sequence of int or "auto"
+            The numbers of Gaussians per state.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence.
+
+        Returns
+        -------
+        list of WordHMM
+            For each size, the model that `fit` would give. Use these, and not `self`.
+        """
         frames, labels, lengths = self._start_fit(X, y, lengths)
         shapes = [self._shape(frames, labels, lengths, speakers, size) for size in mixtures]
         fitted: dict[tuple[int, int], Self] = {}
@@ -76,7 +159,22 @@ class WordHMM(HMMSettings, UnitModel):
         ]
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """Log likelihoods (sequence, class)."""
+        """Score each sequence under each word's HMM, by the forward algorithm.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            Log likelihoods.
+        """
         frames, lengths = self._probes(X, lengths)
         self._require("stays_", "fit")
 
@@ -91,6 +189,7 @@ class WordHMM(HMMSettings, UnitModel):
         )
 
     def adapts(self, speakers: Any) -> bool:
+        """See `UnitModel.adapts`."""
         return self.lens_.adapts(speakers)
 
     def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -165,6 +264,14 @@ class WordHMM(HMMSettings, UnitModel):
                 model.calibration_ = calibration
 
     def summary(self) -> dict[str, Any]:
+        """Report the sizes that fitting chose or had to limit.
+
+        Returns
+        -------
+        dict
+            `chosen_states` and `chosen_mixtures` if either was "auto", and `capped_gaussians`, the
+            mean number per state, if some states had too few frames.
+        """
         notes: dict[str, Any] = {}
         if not hasattr(self, "stays_"):
             return notes
@@ -175,7 +282,18 @@ class WordHMM(HMMSettings, UnitModel):
         return notes
 
     def to_hmmlearn(self, label: Any) -> Any:
-        """One word as an `hmmlearn.hmm.GMMHMM`, whose paths may end in any state."""
+        """Copy one word's model to hmmlearn, which must be installed.
+
+        Parameters
+        ----------
+        label
+            One of `classes_`.
+
+        Returns
+        -------
+        hmmlearn.hmm.GMMHMM
+            The same parameters. Its paths may end in any state, so its scores can be higher.
+        """
         from hmmlearn.hmm import GMMHMM
 
         if label not in self.classes_:

@@ -27,10 +27,78 @@ _SURROUNDINGS = np.arange(-4, 5)
 
 @dataclass(kw_only=True, eq=False)
 class HTM(HTMSettings, UnitModel):
-    """`X` holds the audio's channels, low to high, then their `deltas`, then any articulators.
+    """A Hierarchical Temporal Memory: a tree of unsupervised nodes under a supervised top.
 
-    Unset, `audio_columns` ends at the first column that holds a NaN, and `deltas` is 2 if that
-    leaves a multiple of three. With `cepstral`, column 0 is the energy; otherwise the mean is.
+    `X` holds the audio's channels from low to high, then their deltas, then any articulators.
+    docs/htm.md describes the nodes and the layers above them.
+
+    Parameters
+    ----------
+    levels : sequence of Level or dict
+        The tree, from the leaves to the root. By default the levels have 6, 2 and 1 nodes.
+    distance : {"euclidean", "mahalanobis"}, default "euclidean"
+        The spatial poolers' distance.
+    threshold : float or "auto", default "auto"
+        The least distance D between quantisation points, in root-mean-square distances from the
+        mean input. "auto" nearly fills each node.
+    grouping : {"agglomerative", "greedy"}, default "agglomerative"
+        How temporal groups are found.
+    lags : int, default 3
+        Frames over which points count as adjacent.
+    transitions : bool, default False
+        Each node weighs its beliefs by its groups' transitions.
+    top : {"readout", "counting"}, default "readout"
+        A discriminative read-out, or Numenta's supervised top node.
+    top_sees : tuple of int, optional
+        The levels, from 1, whose beliefs the top sees. By default it sees all.
+    separate : bool, default False
+        In `fit_frames`, give each class a tree of its own, as in the paper.
+    absent : {"expected", "uniform"}, default "expected"
+        The message of the articulator sub-tree where it has no input.
+    control : bool, default False
+        Build the articulator sub-tree on audio, as a control of the same capacity.
+    seed : int, default 0
+        Seeds the order of inputs, and the read-out.
+    audio_columns : int, optional
+        How many columns are audio. By default they end at the first that holds a NaN.
+    deltas : int, optional
+        Orders of deltas. By default it is 2 if the audio has a multiple of three columns, else 0.
+    cepstral : bool, default False
+        Column 0 is the energy. Otherwise the mean of the channels is.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    tree_ : Tree
+        The nodes, with their quantisation points and temporal groups.
+    centre_, summary_ : ndarray of shape (belief,) and (belief, component)
+        The mean and the scaled principal axes that reduce the beliefs to the top's inputs.
+    top_ : ReadOut or CountingTop
+        The supervised top.
+    unit_counts_ : ndarray of shape (unit,)
+        Training frames per unit.
+    lexicon_ : LexiconLayer
+        The words as chains of phone states, after `fit`.
+    group_sums_ : dict of ndarray of shape (unit, group)
+        Each node's summed beliefs for each unit, which `feedback` uses.
+    detectors_ : list of HTM
+        With `separate`, one model per class, in place of `tree_` and `top_`.
+
+    Examples
+    --------
+    >>> rising = np.arange(9.0)[:, None]
+    >>> falling = rising[::-1]
+    >>> model = HTM(levels=[{"points": 9, "groups": 4}], calibrate=None)
+    >>> model = model.fit([rising, falling], ["rise", "fall"])
+    >>> model.predict([rising, falling]).tolist()
+    ['rise', 'fall']
+    >>> model.beliefs([rising])["audio.1.1"].shape
+    (9, 4)
     """
 
     audio_columns: int | None = None
@@ -57,7 +125,26 @@ class HTM(HTMSettings, UnitModel):
         speakers: Any = None,
         pronunciations: Mapping[Any, Sequence[str] | str] | None = None,
     ) -> Self:
-        """Learn words. One in `pronunciations` (`{"bee": "B IY"}`) needs no recording."""
+        """Learn words, as chains of phone states above the tree.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence, so that tuning and calibration hold out whole speakers.
+        pronunciations : mapping, optional
+            Phones by word, such as `{"bee": "B IY"}`. A word that is here needs no recording, and
+            one that is not gets three phones of its own.
+
+        Returns
+        -------
+        self
+        """
         frames, words, lengths = self._start_fit(X, y, lengths)
         recorded, pronunciations = self.classes_, pronunciations or {}
         self.classes_ = np.union1d(recorded, list(pronunciations)) if pronunciations else recorded
@@ -78,6 +165,23 @@ class HTM(HTMSettings, UnitModel):
         return self._learn_confidence(examples, pronunciations=pronunciations)
 
     def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Learn a detector of each class, from a class for each frame.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (frame,)
+            The label of each frame.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        self
+        """
         if not self.separate:
             return super().fit_frames(X, y, lengths)
         frames, classes, lengths = self._start_fit(X, y, lengths, per_frame=True)
@@ -92,7 +196,21 @@ class HTM(HTMSettings, UnitModel):
         return self
 
     def partial_fit_frames(self, X: Any, y: Any, lengths: Any = None) -> Self:
-        """Train the top further. The points, groups and associations below it are kept."""
+        """Train the top further. The points, groups and associations below it are kept.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (frame,)
+            The label of each frame, which must be among those of the first training data.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self, "classes_"):
             return self.fit_frames(X, y, lengths)
         frames, lengths = self._probes(X, lengths)
@@ -113,6 +231,20 @@ class HTM(HTMSettings, UnitModel):
         return self
 
     def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+        """Score each frame, given its whole sequence. This needs `fit_frames`.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            Log posteriors. Those of `separate` detectors are normalised over the classes.
+        """
         if not self.separate:
             return super().frame_scores(X, lengths)
         self._probes(X, lengths)
@@ -120,7 +252,22 @@ class HTM(HTMSettings, UnitModel):
         return logs - logsumexp(logs)[:, None]
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """The lexicon's log belief in each word (sequence, class)."""
+        """Sum the evidence over all paths through each word of the lexicon.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            Not used. It is accepted so that all estimators are called alike.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            Log beliefs, not normalised.
+        """
         frames, lengths = self._probes(X, lengths)
         self._require("lexicon_", "fit")
 
@@ -131,7 +278,21 @@ class HTM(HTMSettings, UnitModel):
         return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
 
     def beliefs(self, X: Any, lengths: Any = None) -> Beliefs:
-        """Every node's beliefs (frame, group), by its name."""
+        """Give every node's beliefs in its temporal groups.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+
+        Returns
+        -------
+        dict of ndarray of shape (frame, group)
+            Rows sum to 1. The keys are `audio.LEVEL.NODE` and `sensors.LEVEL.NODE`, counted from 1.
+            With `separate`, the class and a dot come first.
+        """
         frames, lengths = self._probes(X, lengths)
         if self.separate and hasattr(self, "detectors_"):
             trees = zip(self.classes_, self.detectors_, strict=True)
@@ -143,7 +304,18 @@ class HTM(HTMSettings, UnitModel):
         return self.tree_.beliefs(frames, lengths)
 
     def feedback(self, X: Any) -> Feedback:
-        """One word's beliefs at every layer, before and after the lexicon's flow back down."""
+        """Send the lexicon's beliefs about one word back down the tree. This needs `fit`.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature)
+            The frames of one sequence.
+
+        Returns
+        -------
+        Feedback
+            The beliefs in phones, classes and groups, before and after.
+        """
         frames, lengths = self._probes(X, [len(X)])
         self._require("lexicon_", "fit")
         upward = self.top_.posteriors(self._top_inputs(frames, lengths), lengths)

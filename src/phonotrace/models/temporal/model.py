@@ -29,11 +29,58 @@ _FRAMES_A_BATCH = 4096
 
 @dataclass(kw_only=True, eq=False)
 class TemporalEcho(TemporalSettings, UnitModel):
-    """Every frame is a trace, labelled with its word and its position in it.
+    """An episodic word recogniser in which each trace knows its position in its word.
 
-    Feature 0 should be loudness, as c0 is. Pass `speakers` to `fit` and `predict` to adapt.
+    Every training frame is a trace. A probe's echo is the evidence for each position, and a forward
+    pass sums over the paths through each word. Feature 0 should be loudness, as c0 is.
+    docs/temporal.md has the equations.
 
-    >>> rising, falling = np.arange(9.0)[:, None], np.arange(9.0)[::-1, None]
+    Parameters
+    ----------
+    positions : int or "auto", default "auto"
+        Positions per word. "auto" gives one for every three frames, and at most 16.
+    margins : bool, default True
+        Allow silence or noise before and after the word.
+    project : bool, default True
+        Compare frames with their context, in a discriminant space.
+    neighbours : int, default 10
+        Each trace is averaged with this many of its nearest neighbours at the same position.
+    adapt : bool or "auto", default "auto"
+        Unless False, adapt to each speaker when `fit` and `predict` are given `speakers`.
+    sharpness : float, default 1.0
+        The s of the activation exp(−s·d²), where d is the distance from probe to trace.
+    prune : bool, default True
+        Skip the words that a sample of the memory rules out.
+    reject : float, default 0.0
+        `predict` gives None below this confidence.
+    seed : int, default 0
+        Seeds the choice of tokens that calibrate the confidences.
+    n_jobs : int, default 1
+        Threads. A value below 1 lets Python choose.
+    calibrate : {"new_speakers", "known_speakers", None}, default "new_speakers"
+        Whom the confidences are for. None skips calibration; see `Estimator`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+        The labels, sorted. The columns of all scores are in this order.
+    frames_ : ndarray of shape (trace, feature)
+        The training frames, as given.
+    traces_ : ndarray of shape (trace, discriminant)
+        The same frames, projected, adapted and averaged with their neighbours.
+    trace_positions_ : ndarray of shape (trace,)
+        Each trace's position, as `layout_` numbers them.
+    lengths_, words_ : ndarray of shape (episode,)
+        The number of frames of each stored sequence, and its index into `classes_`.
+    layout_ : Layout
+        The positions of every word.
+    transform_ : FeatureTransform
+        The projection and the speaker adaptation.
+
+    Examples
+    --------
+    >>> rising = np.arange(9.0)[:, None]
+    >>> falling = rising[::-1]
     >>> model = TemporalEcho().fit([rising, falling], ["rise", "fall"])
     >>> model.predict([falling.repeat(2, axis=0)]).tolist()
     ['fall']
@@ -58,12 +105,45 @@ class TemporalEcho(TemporalSettings, UnitModel):
         words_: np.ndarray = field(init=False)
 
     def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+        """Find each frame's position in its word, and store it as a trace.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. The model can adapt later only if this is given.
+
+        Returns
+        -------
+        self
+        """
         frames, words, lengths = self._start_fit(X, y, lengths)
         self._learn_words(frames, words, lengths, speakers)
         return self._learn_confidence(Examples.of(frames, self.classes_[words], lengths, speakers))
 
     def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
-        """Add episodes, of old or new words. The lens and the stored traces stay as they are."""
+        """Add episodes, of old or new words. The transform and the stored traces stay as they are.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        y : array-like of shape (sequence,)
+            The label of each sequence.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self, "classes_"):
             return self.fit(X, y, lengths, speakers=speakers)
         self._require("layout_", "fit")
@@ -114,7 +194,22 @@ class TemporalEcho(TemporalSettings, UnitModel):
         return self
 
     def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
-        """The log of each word's summed path evidence (sequence, class)."""
+        """Sum the evidence over all paths through each word.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature), or a list of such arrays
+            Stacked frames, or one array per sequence. NaN marks a missing value.
+        lengths : array-like of shape (sequence,), optional
+            Frames per sequence of a stacked `X`. By default each row is a sequence.
+        speakers : array-like of shape (sequence,), optional
+            The speaker of each sequence. A model that adapts does so only if this is given.
+
+        Returns
+        -------
+        ndarray of shape (sequence, class)
+            Log evidence. With `prune`, that of clear losers comes from a sample of the memory.
+        """
         frames, lengths = self._probes(X, lengths)
         vectors = self._heard(frames, lengths, speakers)
         batches = ragged.batches(lengths, _FRAMES_A_BATCH)
@@ -123,19 +218,47 @@ class TemporalEcho(TemporalSettings, UnitModel):
         )
 
     def adapts(self, speakers: Any) -> bool:
+        """See `UnitModel.adapts`."""
         return self.lens_.adapts(speakers)
 
     def echo_over_time(self, X: Any, *, others: Sequence[Any] = ()) -> np.ndarray:
-        """Each word's share (frame, class) of the echo of one sequence; the margin has the rest."""
+        """Follow each word's share of the echo through one sequence.
+
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature)
+            The frames of one sequence.
+        others : list of array-like of shape (frame, feature), optional
+            More sequences from the same speaker, to adapt by.
+
+        Returns
+        -------
+        ndarray of shape (frame, class)
+            Shares. The margin has what a row lacks of 1.
+        """
         shares = np.exp(evidence_of(self._recall.exact(self._heard_among(X, others))))
         return np.add.reduceat(shares, self.layout_.firsts, axis=1)
 
     def explain(
         self, X: Any, *, label: Any = None, episodes: int = 3, others: Sequence[Any] = ()
     ) -> list[Stretch]:
-        """For one sequence: the episodes that drove each position of the best word, or of `label`.
+        """Find the stored episodes that drove the recognition of one sequence.
 
-        `others` are more sequences from the same speaker, to adapt by.
+        Parameters
+        ----------
+        X : array-like of shape (frame, feature)
+            The frames of one sequence.
+        label : optional
+            The word to explain. By default it is the one that wins.
+        episodes : int, default 3
+            The most episodes to list per stretch.
+        others : list of array-like of shape (frame, feature), optional
+            More sequences from the same speaker, to adapt by.
+
+        Returns
+        -------
+        list of Stretch
+            One for each position on the best path through the word, leaving out the margins.
         """
         vectors, lengths = self._heard_among(X, others), np.array([len(X)])
         if label is not None and label not in self.classes_:
