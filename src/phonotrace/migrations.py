@@ -13,12 +13,19 @@ from phonotrace.phones import without_stress
 _TEMPERATURES = {"WordHMM": 0.05, "HTM": 0.25, "Minerva2": 1.0, "KNN": 1.0, "GMM": 1.0, "SVM": 1.0}
 
 
+def class_name(version: int, stored: str) -> str:
+    """The current name of a stored object's class."""
+    return "FeatureTransform" if version == 1 and stored == "Lens" else stored
+
+
 def upgraded(version: int, kind: str, parts: dict[str, Any]) -> dict[str, Any]:
     """The `parts` of a stored object of the class `kind`, as the current format has them."""
     return _from_format_1(kind, dict(parts)) if version == 1 else parts
 
 
 def _from_format_1(kind: str, parts: dict[str, Any]) -> dict[str, Any]:
+    if "lens_" in parts:
+        parts["transform_"] = parts.pop("lens_")
     if kind == "View":
         parts |= {"padding": "keep", "level": False}
         if parts["normalize"] == "speaker":

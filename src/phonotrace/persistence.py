@@ -21,16 +21,16 @@ _MODULES = {
     "Calibration": "models.calibration",
     "ClassChain": "models.units",
     "ContextUnits": "alignment.context",
-    "CountingTop": "models.htm.tops",
+    "CountingTop": "models.htm.counting",
     "Decoder": "alignment.decoder",
     "Episodes": "recognizer",
+    "FeatureTransform": "models.transform",
     "FrontEnd": "features.frontend",
     "GMM": "models.baselines.classic",
     "HTM": "models.htm.model",
     "Hintzman": "models.episodic.hintzman",
     "KNN": "models.baselines.classic",
     "Layout": "models.positions",
-    "Lens": "models.lens",
     "Level": "models.htm.settings",
     "Lexicon": "alignment.lexicon",
     "LexiconLayer": "models.htm.lexicon",
@@ -41,7 +41,7 @@ _MODULES = {
     "Node": "models.htm.node",
     "PhoneModel": "alignment.trained",
     "Projection": "models.projection",
-    "ReadOut": "models.htm.tops",
+    "ReadOut": "models.htm.readout",
     "Recognizer": "recognizer",
     "SVM": "models.baselines.classic",
     "SpeakerPrior": "features.speakers",
@@ -141,10 +141,12 @@ def _rebuild(node: Any, reader: store.Reader) -> Any:
         case {"dict": items}:
             return {key: _rebuild(item, reader) for key, item in items.items()}
         case {"class": kind, "parts": parts}:
+            version = reader.attributes["phonotrace_format"]
+            kind = migrations.class_name(version, kind)
             if kind not in _MODULES:
                 raise InputError(f"{reader.path}: it holds a {kind}; upgrade phonotrace to read it")
             values = {key: _rebuild(part, reader) for key, part in parts.items()}
-            values = migrations.upgraded(reader.attributes["phonotrace_format"], kind, values)
+            values = migrations.upgraded(version, kind, values)
             fitted = {key: values.pop(key) for key in list(values) if key.endswith("_")}
             built = getattr(import_module(f"phonotrace.{_MODULES[kind]}"), kind)(**values)
             vars(built).update(fitted)

@@ -27,7 +27,9 @@ def test_order_tells_apart_what_a_bag_of_frames_cannot():
 def test_scores_follow_the_documented_equations():
     exact = TemporalEcho(prune=False, margins=False).fit(X, Y, LENGTHS)
     frames, layout = TEST[: TEST_LENGTHS[0]], exact.layout_
-    squared = cdist(exact.lens_.view(frames, TEST_LENGTHS[:1]), exact.traces_, "sqeuclidean")
+    squared = cdist(
+        exact.transform_.project(frames, TEST_LENGTHS[:1]), exact.traces_, "sqeuclidean"
+    )
     own = [exact.trace_positions_ == position for position in range(1, layout.count)]
     echoes = np.transpose(
         [logsumexp(-squared[:, each], axis=1) - np.log(each.sum()) for each in own]

@@ -46,18 +46,20 @@ class PhoneModel:
 
     def prepare(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """One speaker's frames, normalised and projected."""
-        return self.hmm.lens_.view(_normalised(self.front_end, self.view, frames, lengths), lengths)
+        return self.hmm.transform_.project(
+            _normalised(self.front_end, self.view, frames, lengths), lengths
+        )
 
     def adapted(
         self, frames: np.ndarray, lengths: np.ndarray, paths: Sequence[Path | InputError]
     ) -> np.ndarray | None:
         found = np.array([isinstance(path, Path) for path in paths])
-        if not self.hmm.lens_.adapter or found.sum() < 2:
+        if not self.hmm.transform_.adapter or found.sum() < 2:
             return None
         units = np.concatenate([path.units for path in paths if isinstance(path, Path)])
         units = np.where(units < 0, max(self.units(PAUSE, PAUSE, PAUSE, 0)[0], 0), units)
         rows, moved = ragged.rows_of(lengths, found), frames.copy()
-        moved[rows] = self.hmm.lens_.adapted(
+        moved[rows] = self.hmm.transform_.adapt(
             frames[rows], units, lengths[found], 0 * lengths[found]
         )
         return moved

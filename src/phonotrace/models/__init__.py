@@ -4,6 +4,6 @@ Shapes are given by the names of their axes, such as (frame, feature). A *sequen
 one utterance, and a *token* is a sequence that holds one word. Durations are in frames, and
 logarithms are natural.
 
-A constant that is marked *empirical* follows from no theory or paper. Like the other defaults, it
-was settled on the corpora of docs/results.md, and other values may do as well.
+A constant that is marked *empirical* is not derived from a theory or a paper. It belongs to the
+defaults that were chosen on the corpora of docs/results.md, and other values may do as well.
 """

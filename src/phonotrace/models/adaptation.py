@@ -2,29 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from phonotrace.models.episodic.metric import whitening
-from phonotrace.models.inputs import one_each
+from phonotrace.models.inputs import Speakers, one_each
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import logsumexp
 
-_PRIOR_FRAMES = 62.5 * 2.0 ** np.arange(7)
+# Every value here is empirical, apart from the last three.
+_PRIOR_FRAMES = 62.5 * 2.0 ** np.arange(7)  # from an eighth of the usual prior to eight times it
 _USUAL_PRIOR = 500.0
-# Fewer speakers than the least are too like their own means to show what a new one needs.
-_LEAST_SPEAKERS, _TUNING_SPEAKERS = 3, 16
+_LEAST_SPEAKERS = 3  # fewer are too like their own means to show what a new speaker needs
+_VARIED_WORDS = 7  # whole words are left out of a map only if the list has, in effect, this many
+_LEAST_WORDS = 3.0  # a list with fewer would only confirm its own mistakes
+_EVIDENCE_SCALE = 0.3  # tempers frames' log likelihoods, which are far from independent
+_LEAST_FRAMES = 100  # a speaker with fewer is not adapted to
+_LONGEST = 5  # a sequence this many times as long as the speaker's median is no example of them
+_TIE_BREAK = 1e-4  # keeps rounding error from choosing the rotation of spare dimensions
+_TUNING_SPEAKERS = 16  # this and the next bound the cost of tuning
 _TUNING_FRAMES = 2000
-# Whole words are left out of a map only where the list has, in effect, this many of them.
-_VARIED_WORDS = 7
-_LEAST_WORDS = 3.0
-# Tempers frames' log likelihoods, which are far from independent.
-_EVIDENCE_SCALE = 0.3
-_LEAST_FRAMES = 100
-# A sequence this many times as long as the speaker's others is no example of them.
-_LONGEST = 5
-_TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
@@ -32,20 +29,34 @@ class Adapter:
     """Moves a speaker's vectors toward their labels' means, by the most likely affine map.
 
     This is constrained MLLR. With one covariance for all labels it has a closed form.
+
+    Attributes
+    ----------
+    means : ndarray of shape (label, discriminant)
+        The labels' means, in the space where that covariance is the identity.
+    white : ndarray of shape (discriminant, discriminant)
+        The whitening matrix that leads to that space.
+    between, centre : ndarray
+        The second and the first moment of `means`, over the training frames.
+    prior_frames : float
+        The training speakers count as this many of a speaker's own frames.
+    partitions : int
+        A speaker's sequences are divided into this many parts, each mapped by the others'
+        statistics.
+    passes : tuple of bool
+        For each pass of guessing and adapting, whether a word's tokens stay in one part. The first
+        pass mends words that are always misheard, and the later ones learn from each word.
+    least_words : float
+        A list with, in effect, fewer different words than this is not adapted to.
     """
 
-    means: np.ndarray  # (label, discriminant), in the space where that covariance is 1
+    means: np.ndarray
     white: np.ndarray
-    between: np.ndarray  # the second moment of the frames' means
+    between: np.ndarray
     centre: np.ndarray
-    # The training speakers count as this many of a speaker's own frames.
     prior_frames: float
-    # A speaker's sequences are divided into this many parts, each mapped by the others' statistics.
     partitions: int = 16
-    # For each pass of guessing and adapting, whether a word's tokens stay in one part. The first
-    # pass mends words that are always misheard, and the later ones learn from each word.
     passes: tuple[bool, ...] = (True, False, False)
-    # A list with, in effect, fewer words than this would only confirm its own mistakes.
     least_words: float = _LEAST_WORDS
 
     @classmethod
@@ -64,19 +75,19 @@ class Adapter:
     ) -> "Adapter":
         """With the prior under which half of a training speaker's list best labels the rest."""
         rng = np.random.default_rng(0)
-        lists = [own for own in ragged.groups(speakers) if len(own) > 1]
+        lists = [tokens for tokens in ragged.groups(speakers) if len(tokens) > 1]
         if len(lists) < _LEAST_SPEAKERS:
             return self
         fits = np.zeros(len(_PRIOR_FRAMES))
-        for own in lists[:: len(lists) // _TUNING_SPEAKERS + 1]:
-            own = rng.permutation(own)
-            own = own[: np.searchsorted(np.cumsum(lengths[own]), _TUNING_FRAMES) + 2]
-            known, unseen = (ragged.rows_of(lengths, half) for half in (own[::2], own[1::2]))
+        for tokens in lists[:: len(lists) // _TUNING_SPEAKERS + 1]:
+            tokens = rng.permutation(tokens)
+            tokens = tokens[: np.searchsorted(np.cumsum(lengths[tokens]), _TUNING_FRAMES) + 2]
+            known, unseen = (ragged.rows_of(lengths, half) for half in (tokens[::2], tokens[1::2]))
             moments = self._moments(self._inputs(vectors[known]), labels[known])
             inputs = self._inputs(vectors[unseen])
             for index, frames in enumerate(_PRIOR_FRAMES):
                 affine = _most_likely_map(moments + frames * self._prior)
-                scores = _EVIDENCE_SCALE * self.nearness(inputs @ affine)
+                scores = _EVIDENCE_SCALE * self.log_likelihoods(inputs @ affine)
                 fits[index] += np.sum(scores[np.arange(len(unseen)), labels[unseen]])
                 fits[index] -= np.sum(logsumexp(scores))
         return replace(self, prior_frames=float(_PRIOR_FRAMES[fits.argmax()]))
@@ -98,12 +109,14 @@ class Adapter:
         moved = vectors.copy()
         starts = ragged.starts_of(lengths)
         back = np.linalg.inv(self.white)
-        for own in ragged.groups(speakers):
-            if len(own) < 2 or lengths[own].sum() < _LEAST_FRAMES:
+        for tokens in ragged.groups(speakers):
+            if len(tokens) < 2 or lengths[tokens].sum() < _LEAST_FRAMES:
                 continue
-            longest = _LONGEST * np.median(lengths[own])
-            rows, inputs, moments = [], [], []
-            for part in _partitions(own, words, self.partitions):
+            longest = _LONGEST * np.median(lengths[tokens])
+            rows = []
+            inputs = []
+            moments = []
+            for part in _partitions(tokens, words, self.partitions):
                 rows.append(starts[part].repeat(lengths[part]) + ragged.positions(lengths[part]))
                 inputs.append(self._inputs(vectors[rows[-1]]))
                 usual = (lengths[part] <= longest).repeat(lengths[part])
@@ -113,7 +126,7 @@ class Adapter:
                 moved[part_rows] = part_inputs @ (_most_likely_map(total - part_moments) @ back)
         return moved
 
-    def nearness(self, whitened: np.ndarray) -> np.ndarray:
+    def log_likelihoods(self, whitened: np.ndarray) -> np.ndarray:
         """Log likelihoods (frame, label), up to a constant for each frame."""
         means = self.means.astype(whitened.dtype)
         return whitened @ means.T - np.sum(means**2, axis=1) / 2
@@ -136,12 +149,12 @@ def varied(
 ) -> np.ndarray:
     """For each sequence, whether its speaker says enough different words to be adapted to."""
     enough = np.zeros(len(words), bool)
-    for own in ragged.groups(speakers):
-        enough[own] = _effective_count(words[own]) >= min(least, 0.8 * vocabulary)
+    for tokens in ragged.groups(speakers):
+        enough[tokens] = _effective_count(words[tokens]) >= min(least, 0.8 * vocabulary)
     return enough
 
 
-def adaptable(words: np.ndarray, speakers: Any) -> np.ndarray | None:
+def adaptable(words: np.ndarray, speakers: Speakers) -> np.ndarray | None:
     """Training speakers, with each token of a narrow list as a speaker of its own.
 
     Such a list is not adapted to at test, so it must not be in training either.
@@ -157,12 +170,12 @@ def _effective_count(words: np.ndarray) -> float:
     return float(len(words) ** 2 / np.sum(np.bincount(words) ** 2))
 
 
-def _partitions(own: np.ndarray, words: np.ndarray | None, count: int) -> list[np.ndarray]:
+def _partitions(tokens: np.ndarray, words: np.ndarray | None, count: int) -> list[np.ndarray]:
     """Divide a speaker's sequences. Those of one word stay together, if enough others are left."""
-    groups = np.arange(len(own))
-    if words is not None and _effective_count(words[own]) >= _VARIED_WORDS:
-        groups = np.unique(words[own], return_inverse=True)[1]
-    return [own[part] for part in ragged.groups(groups % count)]
+    groups = np.arange(len(tokens))
+    if words is not None and _effective_count(words[tokens]) >= _VARIED_WORDS:
+        groups = np.unique(words[tokens], return_inverse=True)[1]
+    return [tokens[part] for part in ragged.groups(groups % count)]
 
 
 def _most_likely_map(moments: np.ndarray) -> np.ndarray:

@@ -1,26 +1,28 @@
 """What every estimator shares: scikit-learn's conventions, on hmmlearn's `(X, lengths)`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.errors import InputError, suggest
 from phonotrace.models.calibration import Calibration
 from phonotrace.models.examples import Examples
-from phonotrace.models.inputs import as_sequences, one_each
+from phonotrace.models.inputs import Frames, Lengths, Speakers, as_sequences, one_each
 from phonotrace.models.verification import Verifier
+from phonotrace.numerics import ragged
 from phonotrace.settings import Settings
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-# The labels that a model learned from the first examples, and its scores for the second: one array
-# (token, class) for each of the model's variants that is being calibrated.
-Trial = Callable[[Examples, Examples], tuple[np.ndarray, list[np.ndarray]]]
-# With no token to hold out, nothing shows how often a model is right.
-_UNTESTED_LAPSE = 0.5
+
+_UNTESTED_LAPSE = 0.5  # with no token to hold out, nothing shows how often a model is right
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,9 @@ class Estimator(Settings):
     usual_temperature: ClassVar[float] = 1.0
     calibration_frames: ClassVar[int] = 50_000
 
-    if TYPE_CHECKING:
-        classes_: np.ndarray = field(init=False)
-        calibration_: Calibration = field(init=False)
-        verifier_: Verifier | None = field(init=False)
-
-    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Learn from a label for each sequence, and forget any earlier fit.
 
         Parameters
@@ -122,7 +121,9 @@ class Estimator(Settings):
         """
         raise NotImplementedError
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Score each sequence against each class.
 
         Parameters
@@ -141,7 +142,9 @@ class Estimator(Settings):
         """
         raise NotImplementedError
 
-    def decision_function(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def decision_function(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Give `class_scores` in scikit-learn's form.
 
         Parameters
@@ -161,7 +164,7 @@ class Estimator(Settings):
         scores = self.class_scores(X, lengths, speakers=speakers)
         return np.diff(self._log_scores(scores)).ravel() if scores.shape[1] == 2 else scores
 
-    def decide(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> Decisions:
+    def decide(self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None) -> Decisions:
         """Score the sequences, and say how far each answer can be trusted.
 
         Parameters
@@ -213,16 +216,53 @@ class Estimator(Settings):
         """
         familiarity = np.ones(len(scores))
         if verifier:
-            familiarity = verifier.familiarity(
-                self._plain(frames), lengths, classes[scores.argmax(axis=1)]
-            )
+            winners = classes[scores.argmax(axis=1)]
+            familiarity = verifier.familiarity(self._decorrelated(frames), lengths, winners)
         shares = familiarity[:, None] * calibration.probabilities(self._log_scores(scores))
         confidence = shares.max(axis=1)
         probabilities = shares + (1 - familiarity[:, None]) / len(classes)
         rejected = confidence < getattr(self, "reject", 0)
         return Decisions(classes, scores, probabilities, confidence, rejected)
 
-    def summary(self) -> dict[str, Any]:
+    def calibrations(self, examples: Examples, variants: Sequence[Any]) -> list[Calibration]:
+        """Learn how often the model is right, from smaller models and held-out examples.
+
+        Parameters
+        ----------
+        examples : Examples
+            The training tokens. The model itself need not be fitted.
+        variants : sequence
+            Versions of the model that can share their training: powers for `Minerva2`, and
+            Gaussians per state for `WordHMM`. For other models it is `[None]`.
+
+        Returns
+        -------
+        list of Calibration
+            One per variant.
+        """
+        by_speaker = self.calibrate == "new_speakers"
+        log_scores: list[list[np.ndarray]] = [[] for _ in variants]
+        correct: list[list[np.ndarray]] = [[] for _ in variants]
+        seed = getattr(self, "seed", 0)
+        splits = examples.splits(by_speaker=by_speaker, frames=self.calibration_frames, seed=seed)
+        for train, test in splits:
+            if len(np.unique(examples.labels[train])) < 2:
+                continue
+            share = len(train) / len(examples.labels)
+            classes, results = self._held_out_scores(
+                examples.select(train), examples.select(test), variants
+            )
+            for variant, scores in enumerate(results):
+                log_scores[variant].append(self._log_scores(scores))
+                correct[variant].append(classes[scores.argmax(axis=1)] == examples.labels[test])
+        if not correct[0]:
+            return [Calibration(self.usual_temperature, _UNTESTED_LAPSE)] * len(variants)
+        return [
+            Calibration.fit(scores, np.concatenate(right), share)
+            for scores, right in zip(log_scores, correct, strict=True)
+        ]
+
+    def summary(self) -> dict[str, float]:
         """Report what fitting chose or had to limit.
 
         Returns
@@ -232,7 +272,9 @@ class Estimator(Settings):
         """
         return {}
 
-    def predict(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def predict(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Give the best class of each sequence.
 
         Parameters
@@ -257,7 +299,9 @@ class Estimator(Settings):
             return decided.winners
         return np.where(decided.rejected, np.array(None), decided.winners)
 
-    def predict_proba(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def predict_proba(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Give the calibrated probability of each class.
 
         Parameters
@@ -276,7 +320,7 @@ class Estimator(Settings):
         """
         return self.decide(X, lengths, speakers=speakers).probabilities
 
-    def score(self, X: Any, y: Any, lengths: Any = None) -> float:
+    def score(self, X: Frames, y: ArrayLike, lengths: Lengths = None) -> float:
         """Measure the accuracy of `predict`.
 
         Parameters
@@ -308,7 +352,7 @@ class Estimator(Settings):
         dict
             Each parameter's value, by name.
         """
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters. Their values are checked at the next `fit`.
@@ -328,77 +372,65 @@ class Estimator(Settings):
             setattr(self, name, value)
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags, Tags, TargetTags
 
         return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
 
     def _start_fit(
-        self, X: Any, y: Any, lengths: Any, *, per_frame: bool = False
+        self, X: Frames, y: ArrayLike, lengths: Lengths, *, per_frame: bool = False
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Check everything and forget any earlier fit. Gives frames, class numbers and lengths."""
         params = self.get_params()
         self.parse(params, type(self).__name__)
         frames, lengths = as_sequences(X, lengths)
         labels = one_each(y, len(frames) if per_frame else len(lengths), "y", per_frame)
-        for name in [
-            name
-            for name in vars(self)
-            if name not in params and (name.endswith("_") or hasattr(type(self), name))
-        ]:
-            del vars(self)[name]
+        for name in vars(self).keys() - params.keys():
+            # Fitted attributes end in "_", and cached properties are declared on the class.
+            if name.endswith("_") or hasattr(type(self), name):
+                delattr(self, name)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         self.n_features_in_ = frames.shape[1]
         self.calibration_ = Calibration(self.usual_temperature, 0.0)
-        self.verifier_ = None
+        self.verifier_: Verifier | None = None
         return frames, numbers, lengths
 
     def _log_scores(self, scores: np.ndarray) -> np.ndarray:
         """`class_scores` on a scale where differences are log odds, up to a factor."""
         return scores
 
-    def _plain(self, frames: np.ndarray) -> np.ndarray:
+    def _decorrelated(self, frames: np.ndarray) -> np.ndarray:
         """The frames as the verifier should see them: with little correlation between features."""
         return frames
 
-    def _learn_confidence(self, examples: Examples, **options: Any) -> Self:
-        """Finish `fit`, which was given these further `options`."""
-
-        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
-            model = replace(self, calibrate=None).fit(
-                known.frames, known.labels, known.lengths, speakers=known.speakers, **options
-            )
-            scores = model.class_scores(held.frames, held.lengths, speakers=held.speakers)
-            return model.classes_, [scores]
-
+    def _learn_confidence(self, examples: Examples, variant: object = None) -> Self:
+        """Finish `fit` with the calibration and the verifier. See `calibrations` for `variant`."""
         if self.calibrate:
-            (self.calibration_,) = self._calibrations(examples, trial, 1)
-            plain = replace(examples, read=lambda tokens: self._plain(examples.read(tokens)))
-            self.verifier_ = Verifier.fit(plain)
+            (self.calibration_,) = self.calibrations(examples, [variant])
+            read = examples.read
+            examples = replace(examples, read=lambda tokens: self._decorrelated(read(tokens)))
+            self.verifier_ = Verifier.fit(examples)
         return self
 
-    def _calibrations(self, examples: Examples, trial: Trial, variants: int) -> list[Calibration]:
-        by_speaker = self.calibrate == "new_speakers"
-        log_scores: list[list[np.ndarray]] = [[] for _ in range(variants)]
-        right: list[list[np.ndarray]] = [[] for _ in range(variants)]
-        seed = getattr(self, "seed", 0)
-        splits = examples.splits(by_speaker=by_speaker, frames=self.calibration_frames, seed=seed)
-        for known, held in splits:
-            if len(np.unique(examples.labels[known])) < 2:
-                continue
-            share = len(known) / len(examples.labels)
-            classes, results = trial(examples.select(known), examples.select(held))
-            for variant, scores in enumerate(results):
-                log_scores[variant].append(self._log_scores(scores))
-                right[variant].append(classes[scores.argmax(axis=1)] == examples.labels[held])
-        if not right[0]:
-            return [Calibration(self.usual_temperature, _UNTESTED_LAPSE)] * variants
-        return [
-            Calibration.fit(scores, np.concatenate(correct), share)
-            for scores, correct in zip(log_scores, right, strict=True)
-        ]
+    def _held_out_scores(
+        self, train: Examples, test: Examples, variants: Sequence[Any]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Fit a copy to `train`. Gives its classes, and each variant's scores for `test`.
 
-    def _probes(self, X: Any, lengths: Any) -> tuple[np.ndarray, np.ndarray]:
+        Here there is one variant: None, or further keywords for `fit`.
+        """
+        model = replace(self, calibrate=None)
+        options = variants[0] or {}
+        model.fit(train.frames, train.labels, train.lengths, speakers=train.speakers, **options)
+        scores = model.class_scores(test.frames, test.lengths, speakers=test.speakers)
+        return model.classes_, [scores]
+
+    def _class_number(self, label: Hashable) -> int:
+        if label not in self.classes_:
+            raise InputError(f"the model has no word {label!r}")
+        return self.classes_.tolist().index(label)
+
+    def _probes(self, X: Frames, lengths: Lengths) -> tuple[np.ndarray, np.ndarray]:
         if not hasattr(self, "classes_"):
             raise InputError(f"this {type(self).__name__} is not fitted: call `fit` first")
         frames, lengths = as_sequences(X, lengths)
@@ -413,3 +445,14 @@ class Estimator(Settings):
             return [function(item) for item in items]
         with ThreadPoolExecutor(self.n_jobs if self.n_jobs > 0 else None) as pool:
             return list(pool.map(function, items))
+
+    def _map_batches(
+        self,
+        function: Callable[[np.ndarray, np.ndarray], Result],
+        frames: np.ndarray,
+        lengths: np.ndarray,
+        size: int,
+    ) -> list[Result]:
+        """Call `function(frames, lengths)` on batches of about `size` frames."""
+        batches = [(frames[rows], lengths[some]) for some, rows in ragged.batches(lengths, size)]
+        return self._map(lambda batch: function(*batch), batches)

@@ -6,7 +6,8 @@ import numpy as np
 
 from phonotrace.numerics.logs import softmax
 
-# Steps in the log of the temperature, from one at which a typical lead gives odds of e⁴ to 1.
+# The grid that is searched. Steps in the log of the temperature start from one at which a typical
+# lead gives odds of e⁴ to 1, so that the same grid suits scores of any scale.
 _STEPS = np.linspace(-4, 4, 41)
 _TYPICAL_LEAD = 4.0
 _LAPSES = np.geomspace(1e-4, 0.9, 30)
@@ -29,23 +30,25 @@ class Calibration:
         of a model that had this `share` of the training data. Errors fall roughly as the square
         root of that, so its errors count for less.
         """
-        leads = np.concatenate([np.diff(np.sort(each)[:, -2:]).ravel() for each in log_scores])
+        leads = np.concatenate([np.diff(np.sort(part)[:, -2:]).ravel() for part in log_scores])
         usual = _TYPICAL_LEAD / max(float(np.median(leads)), 1e-6)
-        chance = 1 / max(each.shape[1] for each in log_scores)
+        chance = 1 / max(part.shape[1] for part in log_scores)
         lapses = _LAPSES[:, None]
         weights = np.where(right, 1, np.sqrt(share))
         fits = []
         for step in _STEPS:
             temperature = usual * np.exp(step)
-            tops = np.concatenate([softmax(temperature * each).max(axis=1) for each in log_scores])
-            sure = (1 - lapses) * tops + lapses * chance
-            fits.append(np.log(np.where(right, sure, 1 - sure)) @ weights - step**2 / 2)
+            winning = np.concatenate(
+                [softmax(temperature * part).max(axis=1) for part in log_scores]
+            )
+            confidence = (1 - lapses) * winning + lapses * chance
+            fits.append(np.log(np.where(right, confidence, 1 - confidence)) @ weights - step**2 / 2)
         # As if one confident answer more had been wrong, and one right, so few tokens claim little.
         table = np.array(fits) + np.log(_LAPSES * (1 - _LAPSES))
         step, lapse = np.unravel_index(table.argmax(), table.shape)
         return cls(float(usual * np.exp(_STEPS[step])), float(_LAPSES[lapse]))
 
     def probabilities(self, log_scores: np.ndarray) -> np.ndarray:
-        """(token, class)"""
+        """Probabilities (token, class), from log scores of the same shape."""
         shares = softmax(self.temperature * log_scores.astype(float))
         return (1 - self.lapse) * shares + self.lapse / shares.shape[1]

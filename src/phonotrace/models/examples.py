@@ -2,22 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.models import tuning
-from phonotrace.models.inputs import one_each
+from phonotrace.models.inputs import Speakers, one_each
 from phonotrace.numerics import ragged
 
-_GROUPS = 4
-_ENOUGH_TOKENS = 200
+_GROUPS = 4  # empirical: a quarter of the speakers is held out at a time
+_ENOUGH_TOKENS = 200  # empirical; this and the next bound the cost of calibration
 _HELD_OUT_FRAMES = 15_000
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Frames are read only on request, because calibration needs few of a large corpus's."""
+    """Labelled tokens, whose frames are read only on request.
+
+    Calibration needs few of a large corpus's frames.
+
+    Attributes
+    ----------
+    labels, lengths, weights : ndarray of shape (token,)
+    speakers : ndarray of shape (token,), or None
+    read : callable
+        From the indices of some tokens to their stacked frames.
+    """
 
     labels: np.ndarray
     lengths: np.ndarray
@@ -31,9 +41,10 @@ class Examples:
         frames: np.ndarray,
         labels: np.ndarray,
         lengths: np.ndarray,
-        speakers: Any = None,
-        weights: Any = None,
+        speakers: Speakers = None,
+        weights: ArrayLike | None = None,
     ) -> "Examples":
+        """Make examples of stacked frames that are already in memory."""
         return cls(
             labels,
             lengths,
@@ -44,9 +55,11 @@ class Examples:
 
     @property
     def frames(self) -> np.ndarray:
+        """The stacked frames (frame, feature) of all the tokens."""
         return self.read(np.arange(len(self.labels)))
 
     def select(self, tokens: np.ndarray) -> "Examples":
+        """The examples at these indices."""
         return Examples(
             self.labels[tokens],
             self.lengths[tokens],
@@ -67,13 +80,13 @@ class Examples:
         groups = tuning.inner_groups(words, self.speakers if by_speaker else None, _GROUPS)
         tested = trained = 0
         for group in np.unique(groups):
-            known = np.flatnonzero((groups != group) & (self.weights > 0))
-            known = known[tuning.sample(self.lengths[known], frames, seed)]
-            held = np.flatnonzero((groups == group) & np.isin(words, words[known]))
-            held = held[tuning.sample(self.lengths[held], _HELD_OUT_FRAMES, seed)]
-            if len(held):
-                yield known, held
-            tested += len(held)
-            trained += self.lengths[known].sum()
+            train = np.flatnonzero((groups != group) & (self.weights > 0))
+            train = train[tuning.sample(self.lengths[train], frames, seed)]
+            test = np.flatnonzero((groups == group) & np.isin(words, words[train]))
+            test = test[tuning.sample(self.lengths[test], _HELD_OUT_FRAMES, seed)]
+            if len(test):
+                yield train, test
+            tested += len(test)
+            trained += self.lengths[train].sum()
             if tested >= _ENOUGH_TOKENS or trained >= frames:
                 return

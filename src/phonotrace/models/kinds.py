@@ -7,20 +7,34 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of model that a config can name.
+
+    Attributes
+    ----------
+    estimator, settings : str
+        The dotted paths of its two classes, below `phonotrace.models`.
+    tasks : tuple of str
+        The tasks that it can do.
+    features : dict
+        Defaults for `features`, below the experiment's own.
+    """
+
     estimator: str
     settings: str
     tasks: tuple[str, ...]
-    # Defaults for `features`, below the experiment's own.
     features: dict[str, Any] = field(default_factory=dict)
 
     @property
     def module(self) -> str:
+        """The name of the estimator's module."""
         return f"phonotrace.models.{self.estimator.rpartition('.')[0]}"
 
     def estimator_class(self) -> Any:
+        """Import the estimator's class."""
         return _named(self.estimator)
 
     def settings_class(self) -> Any:
+        """Import the class of its settings, which needs nothing numerical."""
         return _named(self.settings)
 
 

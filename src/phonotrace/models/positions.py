@@ -10,16 +10,28 @@ from phonotrace.models.hmm import search, trellis
 from phonotrace.models.hmm.graph import MARGIN_STAY, StateGraph, between_margins, side_by_side
 from phonotrace.models.hmm.mixtures import Mixtures
 from phonotrace.numerics import ragged
+from phonotrace.settings import Auto
 
 MARGIN = 0
-_FRAMES_A_POSITION, _MOST_POSITIONS = 3.0, 16
-_PASSES = 4
-_LOUD, _ONSET_FRAMES = 0.4, 4
+# These five are empirical.
+_FRAMES_PER_POSITION = 3.0
+_MOST_POSITIONS = 16
+_PASSES = 4  # of Viterbi training
+_LOUD = 0.4  # a loud frame is this far from the token's quietest to its loudest
+_ONSET_FRAMES = 4  # kept on each side of the loud frames, for weak sounds
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Numbers every word's positions in turn, from 1. All words share the margin, number 0."""
+    """Numbers every word's positions in turn, from 1. All words share the margin, number 0.
+
+    Attributes
+    ----------
+    sizes : ndarray of shape (word,)
+        Positions per word.
+    margins : bool
+        Whether a path may begin and end in the margin.
+    """
 
     sizes: np.ndarray
     margins: bool
@@ -28,13 +40,16 @@ class Layout:
 
     @property
     def count(self) -> int:
+        """The number of positions, with the margin."""
         return 1 + int(self.sizes.sum())
 
     @cached_property
     def firsts(self) -> np.ndarray:
+        """The number of each word's first position."""
         return 1 + ragged.starts_of(self.sizes)
 
     def positions(self, word: int) -> slice:
+        """The numbers of one word's positions."""
         return slice(self.firsts[word], self.firsts[word] + self.sizes[word])
 
     def numbers_of(self, words: np.ndarray) -> np.ndarray:
@@ -43,6 +58,7 @@ class Layout:
 
     @cached_property
     def graphs(self) -> list[StateGraph]:
+        """Each word's left-to-right chain, between two margins."""
         return [self._graph(word) for word in range(len(self.sizes))]
 
     def word_scores(self, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -70,6 +86,7 @@ class Layout:
         return found
 
     def paths(self, words: np.ndarray, evidence: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Each frame's position on the best path through its own sequence's word."""
         found = np.empty(len(evidence), int)
         for word in np.unique(words):
             rows = ragged.rows_of(lengths, words == word)
@@ -81,43 +98,41 @@ class Layout:
         return side_by_side(self.graphs)
 
     def _graph(self, word: int) -> StateGraph:
-        own = self.firsts[word] + np.arange(self.sizes[word])
-        return between_margins(own, MARGIN, np.full(len(own), MARGIN_STAY), usable=self.margins)
+        positions = self.firsts[word] + np.arange(self.sizes[word])
+        return between_margins(
+            positions, MARGIN, np.full(len(positions), MARGIN_STAY), usable=self.margins
+        )
 
 
 def find_positions(
     frames: np.ndarray,
     lengths: np.ndarray,
     words: np.ndarray,
-    size: int | str | np.ndarray,
+    size: int | Auto | np.ndarray,
     margins: bool,
     tied: np.ndarray | None = None,
 ) -> tuple[Layout, np.ndarray]:
-    """Label every frame by Viterbi training of one Gaussian a position.
+    """Label every frame by Viterbi training of one Gaussian per position.
 
     `words` are numbered from 0 without gaps. With `size="auto"`, a word's positions are in
     proportion to its length. Positions with the same number in `tied` share a Gaussian.
     """
-    firsts, spoken = loud_parts(frames, lengths) if margins else (0 * lengths, lengths)
+    firsts, spoken = loud_parts(frames, lengths) if margins else (np.zeros_like(lengths), lengths)
     tokens = ragged.members(words, words.max() + 1)
     if isinstance(size, str):
-        typical = np.array([np.median(spoken[own]) for own in tokens])
-        sizes = np.clip(np.round(typical / _FRAMES_A_POSITION), 1, _MOST_POSITIONS).astype(int)
+        typical = np.array([np.median(spoken[members]) for members in tokens])
+        sizes = np.clip(np.round(typical / _FRAMES_PER_POSITION), 1, _MOST_POSITIONS).astype(int)
     else:
         sizes = np.full(len(tokens), size)
     along = (ragged.positions(lengths) - firsts.repeat(lengths) + 0.5) / spoken.repeat(lengths)
-    inside, word_of = (along > 0) & (along < 1), words.repeat(lengths)
+    inside = (along > 0) & (along < 1)
+    word_of = words.repeat(lengths)
     layout = Layout(sizes, not inside.all())
     labels = np.where(inside, layout.firsts[word_of] + (along * sizes[word_of]).astype(int), MARGIN)
-    for _ in range(_PASSES if layout.count > len(sizes) + 1 or layout.margins else 0):
-        labels = _realigned(
-            layout,
-            frames,
-            lengths,
-            tokens,
-            labels,
-            np.arange(layout.count) if tied is None else tied,
-        )
+    tied = np.arange(layout.count) if tied is None else tied
+    if layout.count > len(sizes) + 1 or layout.margins:
+        for _ in range(_PASSES):
+            labels = _realigned(layout, frames, lengths, tokens, labels, tied)
     return layout, labels
 
 
@@ -131,19 +146,22 @@ def _realigned(
 ) -> np.ndarray:
     gaussians = Mixtures.single(frames, tied[labels], tied.max() + 1).select(tied)
     found = np.empty_like(labels)
-    for word, own in enumerate(tokens):
-        rows, alone = ragged.rows_of(lengths, own), Layout(layout.sizes[[word]], layout.margins)
+    for word, members in enumerate(tokens):
+        rows = ragged.rows_of(lengths, members)
+        alone = Layout(layout.sizes[[word]], layout.margins)
         columns = layout.graphs[word].columns[:-1]
         scores = gaussians.select(columns).log_likelihoods(frames[rows])
-        found[rows] = columns[alone.path(0, scores, lengths[own])]
+        found[rows] = columns[alone.path(0, scores, lengths[members])]
     return found
 
 
 def loud_parts(frames: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A first guess at where each token's word starts, and its length. Feature 0 is loudness."""
-    starts, at = ragged.starts_of(lengths), ragged.positions(lengths)
+    starts = ragged.starts_of(lengths)
+    at = ragged.positions(lengths)
     level = ragged.stack(np.nan_to_num(frames[:, :1]), lengths, np.arange(-2, 3)).mean(axis=1)
-    low, high = np.minimum.reduceat(level, starts), np.maximum.reduceat(level, starts)
+    low = np.minimum.reduceat(level, starts)
+    high = np.maximum.reduceat(level, starts)
     loud = level >= (low + _LOUD * (high - low)).repeat(lengths)
     first = np.minimum.reduceat(np.where(loud, at, lengths.max()), starts) - _ONSET_FRAMES
     last = np.maximum.reduceat(np.where(loud, at, 0), starts) + _ONSET_FRAMES

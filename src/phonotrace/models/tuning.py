@@ -1,21 +1,18 @@
 """Held-out parts of the training data, for choosing settings without touching the test data."""
 
-from typing import Any
-
 import numpy as np
 
-from phonotrace.models.inputs import one_each
+from phonotrace.models.inputs import Speakers, one_each
 
 
-def inner_groups(labels: np.ndarray, speakers: Any, count: int) -> np.ndarray:
+def inner_groups(labels: np.ndarray, speakers: Speakers, count: int) -> np.ndarray:
     """A group below `count` for each sequence, such that every class outlives losing any one.
 
     Speakers stay whole where that allows; otherwise each class is dealt out in turn.
     """
     if speakers is not None:
-        groups = (
-            np.unique(one_each(speakers, len(labels), "speakers"), return_inverse=True)[1] % count
-        )
+        speakers = one_each(speakers, len(labels), "speakers")
+        groups = np.unique(speakers, return_inverse=True)[1] % count
         spread = np.bincount(np.unique(labels * count + groups) // count)
         if spread[np.unique(labels)].min() > 1:
             return groups

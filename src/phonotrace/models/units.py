@@ -1,20 +1,22 @@
 """Models of numbered sub-word units, on which frame classes and continuous speech are built."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.errors import InputError
 from phonotrace.models.base import Estimator
 from phonotrace.models.hmm import trellis
 from phonotrace.models.hmm.graph import StateGraph, from_matrix
+from phonotrace.models.inputs import Frames, Lengths, Speakers
 from phonotrace.numerics import ragged
 
-PARTS = 3
-_FRAMES_A_BATCH = 8192
-_LEAST_SHARE = 1e-6
+PARTS = 3  # a run of one class has a start, a middle and an end, like a phone's three states
+_FRAMES_PER_BATCH = 8192
+_LEAST_SHARE = 1e-6  # keeps log posteriors finite
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class ClassChain:
     def _graph(self) -> StateGraph:
         count = len(self.transitions)
         weights = self.transitions + np.eye(count)
-        weights[PARTS - 1 :: PARTS, ::PARTS] += 0.1
+        weights[PARTS - 1 :: PARTS, ::PARTS] += 0.1  # any class may follow any, if rarely
         anywhere = weights.sum(axis=1) / weights.sum()
         return from_matrix(anywhere, weights / weights.sum(axis=1, keepdims=True), np.ones(count))
 
@@ -68,12 +70,14 @@ class UnitModel(Estimator):
 
     evidence_scale: ClassVar[float] = 1.0
 
-    if TYPE_CHECKING:
-        chain_: ClassChain = field(init=False)
-        unit_classes_: np.ndarray = field(init=False)
-
     def fit_units(
-        self, X: Any, units: Any, lengths: Any = None, *, speakers: Any = None, classes: Any = None
+        self,
+        X: Frames,
+        units: ArrayLike,
+        lengths: Lengths = None,
+        *,
+        speakers: Speakers = None,
+        classes: ArrayLike | None = None,
     ) -> Self:
         """Learn from a unit for each frame.
 
@@ -95,15 +99,21 @@ class UnitModel(Estimator):
         self
         """
         frames, _, lengths = self._start_fit(X, units, lengths, per_frame=True)
-        self.classes_ = np.arange(self.classes_.max() + 1 if classes is None else len(classes))
-        self.unit_classes_ = (
-            0 * self.classes_ if classes is None else np.unique(classes, return_inverse=True)[1]
-        )
+        if classes is None:
+            self.unit_classes_ = np.zeros(int(self.classes_.max()) + 1, int)
+        else:
+            self.unit_classes_ = np.unique(classes, return_inverse=True)[1]
+        self.classes_ = np.arange(len(self.unit_classes_))
         self._learn_units(frames, np.asarray(units), lengths, len(self.classes_), speakers)
         return self
 
     def unit_scores(
-        self, X: Any, lengths: Any = None, *, speakers: Any = None, guess: np.ndarray | None = None
+        self,
+        X: Frames,
+        lengths: Lengths = None,
+        *,
+        speakers: Speakers = None,
+        guess: np.ndarray | None = None,
     ) -> np.ndarray:
         """Score each frame against each unit.
 
@@ -125,7 +135,9 @@ class UnitModel(Estimator):
         """
         return self.evidence_scale * self._unit_scores(*self._probes(X, lengths), speakers, guess)
 
-    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit_frames(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Learn from a class for each frame, and learn which classes follow which.
 
         Parameters
@@ -147,12 +159,13 @@ class UnitModel(Estimator):
         return self
 
     def _learn_classes(self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray) -> None:
-        units, count = ClassChain.units_of(classes, lengths), len(self.classes_) * PARTS
+        units = ClassChain.units_of(classes, lengths)
+        count = len(self.classes_) * PARTS
         self.chain_ = ClassChain(ragged.follow_counts(units, lengths, count))
         self.unit_classes_ = np.arange(count) // PARTS
         self._learn_units(frames, units, lengths, count, None)
 
-    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+    def frame_scores(self, X: Frames, lengths: Lengths = None) -> np.ndarray:
         """Score each frame, given its whole sequence. This needs `fit_frames`.
 
         Parameters
@@ -170,13 +183,12 @@ class UnitModel(Estimator):
         frames, lengths = self._probes(X, lengths)
         self._require("chain_", "fit_frames")
 
-        def score(batch: tuple[slice, slice]) -> np.ndarray:
-            own = lengths[batch[0]]
-            return self.chain_.log_posteriors(self.unit_scores(frames[batch[1]], own), own)
+        def score(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            return self.chain_.log_posteriors(self.unit_scores(frames, lengths), lengths)
 
-        return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
+        return np.concatenate(self._map_batches(score, frames, lengths, _FRAMES_PER_BATCH))
 
-    def adapts(self, speakers: Any) -> bool:
+    def adapts(self, speakers: Speakers) -> bool:
         """Say whether a second pass of `unit_scores`, with a `guess`, would adapt.
 
         Parameters
@@ -195,11 +207,16 @@ class UnitModel(Estimator):
             raise InputError(f"this needs a {type(self).__name__} that was fitted with `{method}`")
 
     def _learn_units(
-        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+        self,
+        frames: np.ndarray,
+        units: np.ndarray,
+        lengths: np.ndarray,
+        count: int,
+        speakers: Speakers,
     ) -> None:
         raise NotImplementedError
 
     def _unit_scores(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Speakers, guess: np.ndarray | None
     ) -> np.ndarray:
         raise NotImplementedError

@@ -10,13 +10,13 @@ from typing import ClassVar
 import numpy as np
 
 from phonotrace.models.examples import Examples
+from phonotrace.models.inputs import feature_means
 from phonotrace.models.positions import Layout, find_positions
 from phonotrace.numerics import ragged
 
-_POSITIONS = 8
-# Frames this far apart share almost none of their audio.
-_LAG = 2
-_TOKENS_PER_WORD = 30
+_POSITIONS = 8  # the most per template; empirical
+_LAG = 2  # frames this far apart share almost none of their audio
+_TOKENS_PER_WORD = 30  # this and the next bound the cost of fitting
 _HELD_OUT_TRAINING_FRAMES = 200_000
 _FRAMES_PER_BATCH = 8192
 # Added to a token's variance, in units of the templates' own, so that its log is finite.
@@ -26,9 +26,9 @@ _LEAST_VARIANCE = 0.05
 # are very alike would otherwise make every new speaker seem strange.
 _USUAL_MEANS = np.array([0.0, -0.45, 2.2, 2.2, 0.0, 1.2, -0.6])
 _USUAL_DEVIATIONS = np.array([0.3, 0.09, 0.22, 0.45, 0.2, 0.4, 0.12])
-_USUAL_TOKENS = 3
+_USUAL_TOKENS = 3  # empirical
 # Real words are often clipped short, but seldom drawn out to the length of a phrase.
-_LONG_WEIGHT = 1.6
+_LONG_WEIGHT = 1.6  # empirical
 # Familiarity falls between these numbers of deviations from the real words. Hurried words reach
 # past the first step, which is also where the most word-like noises begin.
 _STRANGENESS = (4.7, 5.6, 8.5)
@@ -58,10 +58,9 @@ class Templates:
 
     @classmethod
     def fit(cls, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray) -> "Templates":
-        """`words` are numbered from 0 without gaps."""
+        """Average the tokens of each of the `words`, which are numbered from 0 without gaps."""
         count = words.max() + 1
-        present = ~np.isnan(frames)
-        centre = np.nansum(frames, axis=0, dtype=float) / np.maximum(present.sum(axis=0), 1)
+        centre = feature_means(frames)
         centred = np.nan_to_num(frames - centre.astype(np.float32))
         size = int(np.clip(np.median(lengths) // 3, 1, _POSITIONS))
         layout, positions = find_positions(centred, lengths, words, size, margins=False)
@@ -73,7 +72,7 @@ class Templates:
         log_variances = _log_variances(centred / scale, lengths)
         by_word = ragged.class_means(log_variances, words, count)
         spread = np.mean((log_variances - by_word[words]) ** 2, axis=0) + doubt + 1e-3
-        log_lengths = [np.log(np.median(lengths[own])) for own in ragged.members(words, count)]
+        log_lengths = [np.log(np.median(lengths[rows])) for rows in ragged.members(words, count)]
         return cls(
             layout, centre, scale, means / scale, np.array(log_lengths), by_word, np.sqrt(spread)
         )
@@ -98,16 +97,16 @@ class Templates:
         else:
             path = words.repeat(lengths)
         template = means[path] * present
-        heard = average(present)
-        heard /= np.maximum(heard.sum(axis=1, keepdims=True), 1e-9)
+        weights = average(present)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
 
         changes = frames - average(frames).repeat(lengths, axis=0)
         expected = template - average(template).repeat(lengths, axis=0)
         sizes = average(np.sum(changes**2, axis=1)) * average(np.sum(expected**2, axis=1))
         correlation = average(np.sum(changes * expected, axis=1)) / np.sqrt(sizes + 1e-3)
-        distance = np.sum(heard * average((frames - template) ** 2), axis=1)
+        distance = np.sum(weights * average((frames - template) ** 2), axis=1)
         excess = _log_variances(frames, lengths) - self.log_variances[words]
-        unevenness = np.sum(heard * (excess / self.log_variance_scale) ** 2, axis=1)
+        unevenness = np.sum(weights * (excess / self.log_variance_scale) ** 2, axis=1)
         rivalry = average(fits.max(axis=1) - fits[np.arange(len(path)), path])
         steps = frames - frames[ragged.neighbours(lengths, np.array([-_LAG]))[:, 0]]
         speeds = np.log(average(steps**2) / 2 + _LEAST_VARIANCE) - _log_variances(frames, lengths)
@@ -117,18 +116,28 @@ class Templates:
                 -correlation,  # does not change as the word does
                 2 * np.sqrt(distance),  # lies far from the word's frames
                 2 * np.sqrt(unevenness),  # varies in other features than the word does
-                -np.sum(heard * excess, axis=1),  # is steadier than the word
+                -np.sum(weights * excess, axis=1),  # is steadier than the word
                 np.log1p(rivalry),  # is better explained by pieces of other words
-                np.sum(heard * speeds, axis=1),  # flickers, as noise does, where speech glides
+                np.sum(weights * speeds, axis=1),  # flickers, as noise does, where speech glides
             ]
         )
 
 
 @dataclass(frozen=True)
 class Verifier:
+    """Tells the words of the vocabulary from other sounds. docs/confidence.md describes it.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (template,)
+        The words that have a template, sorted.
+    templates : Templates
+    means, deviations : ndarray of shape (measure,)
+        Those of each of `Templates.measure`, on tokens that the templates were not made from.
+    """
+
     labels: np.ndarray
     templates: Templates
-    # Of each measure, on tokens that the templates were not made from.
     means: np.ndarray
     deviations: np.ndarray
 
@@ -140,21 +149,20 @@ class Verifier:
 
     @classmethod
     def fit(cls, examples: Examples) -> "Verifier":
+        """Make the templates, and measure how far held-out speakers' words stray from them."""
         examples = _some_of_each_word(examples)
         measures = [np.empty((0, len(_USUAL_MEANS)))]
-        for known, held in examples.splits(
-            by_speaker=True, frames=_HELD_OUT_TRAINING_FRAMES, seed=0
-        ):
-            labels, templates = _templates_of(examples.select(known))
-            words = np.searchsorted(labels, examples.labels[held])
-            measures.append(templates.measure(examples.read(held), words, examples.lengths[held]))
+        splits = examples.splits(by_speaker=True, frames=_HELD_OUT_TRAINING_FRAMES, seed=0)
+        for train, test in splits:
+            labels, templates = _templates_of(examples.select(train))
+            words = np.searchsorted(labels, examples.labels[test])
+            measures.append(templates.measure(examples.read(test), words, examples.lengths[test]))
         measured = np.concatenate(measures)
-        means = (measured.sum(axis=0) + _USUAL_TOKENS * _USUAL_MEANS) / (
-            len(measured) + _USUAL_TOKENS
-        )
+        count = len(measured) + _USUAL_TOKENS
+        means = (measured.sum(axis=0) + _USUAL_TOKENS * _USUAL_MEANS) / count
         # The fewer tokens were held out, the less is known of where real words lie.
         scatter = np.sum((measured - means) ** 2, axis=0) + _USUAL_TOKENS * 2 * _USUAL_DEVIATIONS**2
-        deviations = np.sqrt(scatter / (len(measured) + _USUAL_TOKENS))
+        deviations = np.sqrt(scatter / count)
         return cls(*_templates_of(examples), means, np.maximum(deviations, _USUAL_DEVIATIONS))
 
     def updated(self, examples: Examples) -> "Verifier":
@@ -179,7 +187,7 @@ class Verifier:
 
 def _some_of_each_word(examples: Examples) -> Examples:
     rng = np.random.default_rng(0)
-    chosen = [rng.permutation(own)[:_TOKENS_PER_WORD] for own in ragged.groups(examples.labels)]
+    chosen = [rng.permutation(rows)[:_TOKENS_PER_WORD] for rows in ragged.groups(examples.labels)]
     return examples.select(np.sort(np.concatenate(chosen)))
 
 
@@ -189,7 +197,7 @@ def _templates_of(examples: Examples) -> tuple[np.ndarray, Templates]:
 
 
 def _log_variances(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """(token, feature)"""
+    """The log of each feature's variance within each token (token, feature)."""
     mean = ragged.sums(frames, lengths) / lengths[:, None]
     squares = ragged.sums((frames - mean.repeat(lengths, axis=0)) ** 2, lengths)
     return np.log(squares / lengths[:, None] + _LEAST_VARIANCE)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
@@ -13,10 +14,13 @@ from phonotrace.errors import InputError
 from phonotrace.models.base import Estimator
 from phonotrace.models.baselines.settings import GMMSettings, KNNSettings, SVMSettings
 from phonotrace.models.examples import Examples
+from phonotrace.models.inputs import Frames, Lengths, Speakers, feature_means
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import log, logsumexp
 
-_SVM_SLICES, _SVM_MAX_TOKENS = 5, 100_000
+_SVM_SLICES = 5  # empirical
+_SVM_MAX_TOKENS = 100_000  # libsvm's time grows at least as the square of this
+_SPARE_VOTE = 0.1  # for every class: one with no vote is unlikely, but not impossible
 
 
 @dataclass(kw_only=True, eq=False)
@@ -24,8 +28,7 @@ class _Imputing(Estimator):
     """An estimator that replaces each missing value with its feature's training mean."""
 
     def _remember_means(self, frames: np.ndarray) -> np.ndarray:
-        counts = np.maximum((~np.isnan(frames)).sum(axis=0), 1)
-        self.means_ = np.nansum(frames, axis=0, dtype=float) / counts
+        self.means_ = feature_means(frames)
         return self._filled(frames)
 
     def _filled(self, frames: np.ndarray) -> np.ndarray:
@@ -36,7 +39,9 @@ class _Imputing(Estimator):
 class _FrameClassifier(_Imputing):
     """A classifier of single frames, whose scores are added up over each sequence."""
 
-    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Learn from every frame, with the label of its sequence.
 
         Parameters
@@ -58,7 +63,9 @@ class _FrameClassifier(_Imputing):
         self._learn(self._remember_means(frames), np.repeat(labels, lengths))
         return self._learn_confidence(Examples.of(frames, self.classes_[labels], lengths, speakers))
 
-    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit_frames(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Learn from a label for each frame.
 
         Parameters
@@ -116,26 +123,25 @@ class KNN(KNNSettings, _FrameClassifier):
     dimensions: ClassVar = {"frames_": ("trace", "feature"), "labels_": ("trace",)}
 
     def _learn(self, frames: np.ndarray, labels: np.ndarray) -> Self:
-        self.frames_, self.labels_ = frames.astype(np.float32), labels
+        self.frames_ = frames.astype(np.float32)
+        self.labels_ = labels
         return self
 
     @cached_property
-    def _index(self) -> Any:
+    def _index(self) -> NearestNeighbors:
         return NearestNeighbors(n_neighbors=min(self.k, len(self.frames_))).fit(self.frames_)
 
     def _votes(self, frames: np.ndarray) -> np.ndarray:
-        nearest = self._index.kneighbors(
-            self._filled(frames).astype(np.float32), return_distance=False
-        )
+        probes = self._filled(frames).astype(np.float32)
+        nearest = self._index.kneighbors(probes, return_distance=False)
         # Nearer neighbours weigh a little more, so that a tie never goes by the labels' spelling.
         weights = 1 + 1e-3 * 0.5 ** np.arange(nearest.shape[1])
         votes = np.zeros((len(frames), len(self.classes_)))
-        np.add.at(
-            votes, (np.arange(len(frames))[:, None], self.labels_[nearest]), weights / weights.sum()
-        )
+        rows = np.arange(len(frames))[:, None]
+        np.add.at(votes, (rows, self.labels_[nearest]), weights / weights.sum())
         return votes
 
-    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+    def frame_scores(self, X: Frames, lengths: Lengths = None) -> np.ndarray:
         """Score each frame by itself.
 
         Parameters
@@ -150,10 +156,12 @@ class KNN(KNNSettings, _FrameClassifier):
         ndarray of shape (frame, class)
             The log of each class's share of the votes, after each is given a tenth of a vote more.
         """
-        votes = self._votes(self._probes(X, lengths)[0]) + 0.1 / self.k
+        votes = self._votes(self._probes(X, lengths)[0]) + _SPARE_VOTE / self.k
         return np.log(votes / votes.sum(axis=1, keepdims=True))
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Add up the votes of each sequence's frames.
 
         Parameters
@@ -174,8 +182,7 @@ class KNN(KNNSettings, _FrameClassifier):
         return log(ragged.sums(self._votes(frames), lengths))
 
     def _log_scores(self, scores: np.ndarray) -> np.ndarray:
-        # A class with no vote is unlikely, but not impossible.
-        return np.logaddexp(scores, np.log(0.1 / self.k))
+        return np.logaddexp(scores, np.log(_SPARE_VOTE / self.k))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -220,28 +227,29 @@ class GMM(GMMSettings, _FrameClassifier):
         self.priors_ = np.bincount(labels) / len(labels)
         self.components_ = []
         for label in range(len(self.classes_)):
-            own = frames[labels == label]
-            size = np.clip(len(own) // 200, 1, 16) if self.mixtures == "auto" else self.mixtures
+            members = frames[labels == label]
+            size = np.clip(len(members) // 200, 1, 16) if self.mixtures == "auto" else self.mixtures
             mixture = GaussianMixture(
-                int(min(size, len(own))),
+                int(min(size, len(members))),
                 covariance_type=self.covariance_,
                 reg_covar=1e-4 * frames.var(axis=0).min() + 1e-6,
                 random_state=self.seed,
-            ).fit(own if len(own) > 1 else own[[0, 0]])
+            ).fit(members if len(members) > 1 else members[[0, 0]])
             self.components_.append(
                 [mixture.weights_, mixture.means_, mixture.precisions_cholesky_]
             )
         return self
 
     def _log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
-        columns, frames = [], self._filled(frames)
+        columns = []
+        frames = self._filled(frames)
         for parameters in self.components_:
             mixture = GaussianMixture(covariance_type=self.covariance_)
             mixture.weights_, mixture.means_, mixture.precisions_cholesky_ = parameters
             columns.append(mixture.score_samples(frames))
         return np.column_stack(columns)
 
-    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+    def frame_scores(self, X: Frames, lengths: Lengths = None) -> np.ndarray:
         """Score each frame by itself.
 
         Parameters
@@ -259,7 +267,9 @@ class GMM(GMMSettings, _FrameClassifier):
         joint = self._log_likelihoods(self._probes(X, lengths)[0]) + np.log(self.priors_)
         return joint - logsumexp(joint)[:, None]
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Score each sequence, taking its frames to be independent.
 
         Parameters
@@ -316,7 +326,9 @@ class SVM(SVMSettings, _Imputing):
 
     dimensions: ClassVar = {"vectors_": ("token", "feature"), "labels_": ("token",)}
 
-    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Store each sequence as one vector. The machine is solved when it is first used.
 
         Parameters
@@ -345,7 +357,7 @@ class SVM(SVMSettings, _Imputing):
         return self._learn_confidence(Examples.of(frames, labels, lengths, speakers))
 
     @cached_property
-    def _machine(self) -> Any:
+    def _machine(self) -> SVC:
         # libsvm's state has no stable saved form, so it is solved again from the stored tokens.
         return SVC(C=self.C, gamma=self.gamma).fit(self.vectors_, self.labels_)
 
@@ -355,7 +367,9 @@ class SVM(SVMSettings, _Imputing):
         sizes = np.diff(edges).ravel()
         return (ragged.sums(frames[rows], sizes) / sizes[:, None]).reshape(len(lengths), -1)
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Score each sequence against each class.
 
         Parameters

@@ -8,14 +8,36 @@ from phonotrace.numerics import ragged
 
 
 class Source(NamedTuple):
-    episode: int  # its index among the sequences that the model was given
-    frame: int  # its most active frame
-    share: float  # of the echo
+    """One stored episode's part in an echo.
+
+    Attributes
+    ----------
+    episode : int
+        Its index among the sequences that the model was given.
+    frame : int
+        Its most active frame.
+    share : float
+        Its share of the echo, from 0 to 1.
+    """
+
+    episode: int
+    frame: int
+    share: float
 
 
 class Stretch(NamedTuple):
-    first: int  # frames of the probe
-    last: int  # one past the end
+    """Some frames of a probe sequence, and where their echo came from.
+
+    Attributes
+    ----------
+    first, last : int
+        The first frame, and one past the last.
+    sources : list of Source
+        The strongest comes first.
+    """
+
+    first: int
+    last: int
     sources: list[Source]
 
 
@@ -26,12 +48,9 @@ def strongest(
     starts = ragged.starts_of(lengths)
     episodes = np.searchsorted(starts, traces, "right") - 1
     totals = np.bincount(episodes, shares)
-    return [
-        Source(
-            int(each),
-            int(traces[np.argmax(shares * (episodes == each))] - starts[each]),
-            float(totals[each]),
-        )
-        for each in np.argsort(-totals, kind="stable")[:count]
-        if totals[each] > 0
-    ]
+    sources = []
+    for episode in np.argsort(-totals, kind="stable")[:count]:
+        if totals[episode] > 0:
+            frame = traces[np.argmax(shares * (episodes == episode))] - starts[episode]
+            sources.append(Source(int(episode), int(frame), float(totals[episode])))
+    return sources

@@ -1,9 +1,10 @@
 """Hintzman's own MINERVA 2 (1986, 1988), on features that are −1, 0 or +1."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.errors import InputError
 
@@ -47,7 +48,7 @@ class Hintzman:
         self.traces_ = np.empty((0, 0), np.int8)
         self.draws_ = 0
 
-    def learn(self, events: Any) -> Self:
+    def learn(self, events: ArrayLike) -> Self:
         """Add a trace of each event.
 
         Parameters
@@ -83,7 +84,7 @@ class Hintzman:
         self.traces_ = self._thinned(self.traces_, 1 - rate)
         return self
 
-    def similarities(self, probes: Any) -> np.ndarray:
+    def similarities(self, probes: ArrayLike) -> np.ndarray:
         """Compare each probe with each trace.
 
         Parameters
@@ -100,7 +101,7 @@ class Hintzman:
         relevant = probes.shape[1] - (probes == 0).astype(float) @ (traces == 0).T
         return probes @ traces.T / np.maximum(relevant, 1)
 
-    def intensity(self, probes: Any) -> np.ndarray:
+    def intensity(self, probes: ArrayLike) -> np.ndarray:
         """Sum the activations, which are the similarities raised to `power`.
 
         Parameters
@@ -114,7 +115,7 @@ class Hintzman:
         """
         return (self.similarities(probes) ** self.power).sum(axis=1)
 
-    def content(self, probes: Any) -> np.ndarray:
+    def content(self, probes: ArrayLike) -> np.ndarray:
         """Sum the traces, each weighted by its activation.
 
         Parameters
@@ -128,7 +129,7 @@ class Hintzman:
         """
         return self.similarities(probes) ** self.power @ self.traces_
 
-    def deblur(self, probes: Any, times: int = 3) -> np.ndarray:
+    def deblur(self, probes: ArrayLike, times: int = 3) -> np.ndarray:
         """Feed the echo back as the probe.
 
         Parameters
@@ -148,7 +149,7 @@ class Hintzman:
             echo /= np.maximum(np.abs(echo).max(axis=1, keepdims=True), 1e-300)
         return echo
 
-    def _checked(self, vectors: Any) -> np.ndarray:
+    def _checked(self, vectors: ArrayLike) -> np.ndarray:
         array = np.atleast_2d(np.asarray(vectors, float))
         if array.ndim != 2 or (len(self.traces_) and array.shape[1] != self.traces_.shape[1]):
             raise InputError(
@@ -156,7 +157,7 @@ class Hintzman:
             )
         return array
 
-    def _thinned(self, features: np.ndarray, kept: float) -> np.ndarray:
+    def _thinned(self, features: np.ndarray, chance_kept: float) -> np.ndarray:
         self.draws_ += 1
         rng = np.random.default_rng([self.seed, self.draws_])
-        return features * (rng.random(features.shape) < kept)
+        return features * (rng.random(features.shape) < chance_kept)

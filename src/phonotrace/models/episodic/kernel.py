@@ -13,15 +13,18 @@ from phonotrace.numerics import lanes as v
 from phonotrace.numerics.jit import inline, kernel
 from phonotrace.numerics.lanes import LANES, Lanes
 
-POWER, GAUSSIAN = 0, 1
-FAR = np.float32(1e37)
-_TILE = 120
+POWER = 0
+GAUSSIAN = 1
+FAR = np.float32(1e37)  # stands for an infinite squared distance, within float32's range
+_TILE = 120  # traces; a multiple of the 6 and the 3 that the loops take at a time
 # Below this share of a probe's squared norm, |x|² − 2x·t + |t|² has lost too many digits.
 _CANCELLATION = 0.01
-_NEGLIGIBLE = 1e-26
+_NEGLIGIBLE = 1e-26  # a floor on activations relative to the nearest trace's; too small to count
 
 
 class Traces(NamedTuple):
+    """A memory's traces, sorted by class, as the kernels read them."""
+
     vectors: np.ndarray  # (trace, feature), centred
     norms: np.ndarray  # squared
     weights: np.ndarray
@@ -29,6 +32,8 @@ class Traces(NamedTuple):
 
 
 class Probes(NamedTuple):
+    """Probes in blocks of one per vector lane, as the kernels read them."""
+
     vectors: np.ndarray  # (block, feature, lane), centred and multiplied by −2
     norms: np.ndarray  # (block, lane), squared
     groups: np.ndarray  # (block, lane): traces of this group are left out

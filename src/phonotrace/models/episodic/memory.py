@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from phonotrace.errors import InputError
 from phonotrace.models.episodic import kernel
 from phonotrace.numerics.lanes import LANES
 
-_PROBES_A_CALL = 512
+_PROBES_PER_CALL = 512
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,20 @@ class Power:
     law = kernel.POWER
 
     def log(self, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """Log activations, from squared distances and each probe's greatest distance."""
         with np.errstate(divide="ignore"):
             return float(self.sharpness) * np.log(np.maximum(1 - np.sqrt(squared) / reach, 0))
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """exp(−sharpness · d²)."""
+    """The temporal model's and the HTM's activation: exp(−sharpness · d²)."""
 
     sharpness: float
     law = kernel.GAUSSIAN
 
     def log(self, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """Log activations, from squared distances. `reach` plays no part."""
         return -self.sharpness * squared
 
 
@@ -41,11 +44,19 @@ Activation = Power | Gaussian
 
 
 class TraceMemory:
-    """Traces (trace, feature) with a class each, numbered from 0.
+    """Traces with a class each, which can be probed.
 
-    `weights` multiply activations; a trace of weight 0 is forgotten altogether. `groups` are
-    non-negative integers: a probe given `exclude=g` meets no trace of group g, in its sums or in
-    its greatest distance.
+    Parameters
+    ----------
+    traces : ndarray of shape (trace, feature)
+    classes : ndarray of shape (trace,)
+        Numbers from 0 to below `n_classes`.
+    n_classes : int
+    weights : ndarray of shape (trace,), optional
+        Factors on the activations. A trace of weight 0 is forgotten altogether.
+    groups : ndarray of shape (trace,), optional
+        Integers, not negative. A probe given `exclude=g` meets no trace of group g, in its sums or
+        in its greatest distance.
     """
 
     def __init__(
@@ -78,6 +89,11 @@ class TraceMemory:
             groups[self._order].astype(np.float32),
         )
 
+    @classmethod
+    def unlabelled(cls, traces: np.ndarray) -> Self:
+        """A memory in which all the traces (trace, feature) have the same class."""
+        return cls(traces, np.zeros(len(traces), int), 1)
+
     def log_class_sums(
         self,
         probes: np.ndarray,
@@ -92,16 +108,15 @@ class TraceMemory:
         each probe's greatest distance, where this is a part of a larger memory.
         """
         law = activations[0].law
-        sharpnesses = np.array([each.sharpness for each in activations], float)
+        sharpnesses = np.array([activation.sharpness for activation in activations], float)
         n_classes = len(self._class_starts) - 1
         logs = np.empty((len(activations), len(probes), n_classes))
-        for span, packed in self._batches(probes, exclude, _PROBES_A_CALL):
+        for span, packed in self._batches(probes, exclude, _PROBES_PER_CALL):
             count = span.stop - span.start
-            limits = (
-                self._reach(packed, law)
-                if reach is None
-                else np.resize(reach[span], packed.norms.shape)
-            )
+            if reach is None:
+                limits = self._reach(packed, law)
+            else:
+                limits = np.resize(reach[span], packed.norms.shape)
             nearest, sums = kernel.class_sums(
                 self._traces, self._rows, self._class_starts, packed, limits, law, sharpnesses
             )
@@ -113,10 +128,10 @@ class TraceMemory:
         return logs
 
     def farthest(self, probes: np.ndarray) -> np.ndarray:
-        batches = self._batches(probes, None, _PROBES_A_CALL)
-        return np.concatenate([self._reach(packed, kernel.POWER).ravel() for _, packed in batches])[
-            : len(probes)
-        ]
+        """Each probe's greatest distance to a trace."""
+        batches = self._batches(probes, None, _PROBES_PER_CALL)
+        reaches = [self._reach(packed, kernel.POWER).ravel() for _, packed in batches]
+        return np.concatenate(reaches)[: len(probes)]
 
     def log_activations(
         self, probes: np.ndarray, activation: Activation, *, exclude: np.ndarray | None = None
@@ -124,25 +139,18 @@ class TraceMemory:
         """Yield a few probes' slice at a time, with their log activations (probe, trace)."""
         log_weights = np.log(self._traces.weights)[:, None]
         for span, packed in self._batches(probes, exclude, LANES):
-            logs = self._log(
-                activation, self._table(span, packed), self._reach(packed, activation.law)
-            )
-            yield span, self._in_given_order(logs + log_weights, -np.inf)
+            table = kernel.squared_distances(self._traces, self._rows, packed)
+            squared = table.reshape(len(table), -1)[:, : span.stop - span.start]
+            logs = self._log(activation, squared, self._reach(packed, activation.law)) + log_weights
+            in_given_order = np.full((self.size, logs.shape[1]), -np.inf, logs.dtype)
+            in_given_order[self._order] = logs
+            yield span, in_given_order.T
 
     def distance_table(self, probes: np.ndarray) -> np.ndarray:
         """Squared distances (trace, probe) from a memory of one class, with spare columns after."""
         ((_, packed),) = self._batches(probes, None, len(probes))
         table: np.ndarray = kernel.squared_distances(self._traces, self._rows, packed)
         return table.reshape(len(table), -1)
-
-    def _table(self, span: slice, packed: kernel.Probes) -> np.ndarray:
-        table = kernel.squared_distances(self._traces, self._rows, packed)
-        return table.reshape(len(table), -1)[:, : span.stop - span.start]
-
-    def _in_given_order(self, table: np.ndarray, forgotten: float | np.floating) -> np.ndarray:
-        full = np.full((self.size, table.shape[1]), forgotten, table.dtype)
-        full[self._order] = table
-        return full.T
 
     def _log(self, activation: Activation, squared: np.ndarray, reach: np.ndarray) -> np.ndarray:
         logs = activation.log(squared, reach.ravel()[: squared.shape[1]])
@@ -164,23 +172,16 @@ class TraceMemory:
         for start in range(0, len(probes), size):
             span = slice(start, min(start + size, len(probes)))
             # The last probe fills the spare lanes.
-            rows = np.minimum(
-                np.arange(start, span.stop + (start - span.stop) % LANES), span.stop - 1
-            )
+            spare = (start - span.stop) % LANES
+            rows = np.minimum(np.arange(start, span.stop + spare), span.stop - 1)
             centred = (probes[rows] - self._centre).astype(np.float32, copy=False)
             blocks = centred.reshape(-1, LANES, centred.shape[1])
             groups = np.full(len(rows), -1) if exclude is None else exclude[rows]
             vectors = _cache_aligned((len(blocks), centred.shape[1], LANES))
             np.multiply(blocks.transpose(0, 2, 1), -2, out=vectors)
-            yield (
-                span,
-                kernel.Probes(
-                    vectors,
-                    np.square(blocks).sum(axis=2),
-                    groups.astype(np.float32).reshape(-1, LANES),
-                    exclude is not None,
-                ),
-            )
+            norms = np.square(blocks).sum(axis=2)
+            groups = groups.astype(np.float32).reshape(-1, LANES)
+            yield span, kernel.Probes(vectors, norms, groups, exclude is not None)
 
 
 def _cache_aligned(shape: tuple[int, int, int]) -> np.ndarray:

@@ -10,8 +10,17 @@ from phonotrace.errors import InputError
 
 @dataclass(frozen=True)
 class Metric:
+    """A distance between frames.
+
+    Attributes
+    ----------
+    kind : str
+        One of the values of `Minerva2`'s `similarity`.
+    covariance : ndarray of shape (feature, feature)
+        Squared differences are weighed by its inverse.
+    """
+
     kind: str
-    # Squared differences are weighed by the inverse of this.
     covariance: np.ndarray
 
     dimensions: ClassVar = {"covariance": ("feature", "other_feature")}
@@ -24,6 +33,7 @@ class Metric:
         classes: np.ndarray,
         weights: tuple[float, ...] | None = None,
     ) -> "Metric":
+        """Estimate what this `kind` needs from the traces, their classes or feature `weights`."""
         width = traces.shape[1]
         if kind == "mahalanobis":
             return cls(kind, within_class_covariance(traces, classes))
@@ -51,12 +61,13 @@ def within_class_covariance(vectors: np.ndarray, classes: np.ndarray) -> np.ndar
     width = vectors.shape[1]
     scatter = np.zeros((width, width))
     for label in np.unique(classes):
-        own = vectors[classes == label].astype(float)
-        own -= own.mean(axis=0)
-        scatter += own.T @ own
+        centred = vectors[classes == label].astype(float)
+        centred -= centred.mean(axis=0)
+        scatter += centred.T @ centred
     variances = vectors.var(axis=0, dtype=float)
     return (scatter + np.diag(np.where(variances > 0, variances, 1))) / (len(vectors) + 1)
 
 
 def whitening(covariance: np.ndarray) -> np.ndarray:
+    """The matrix that gives row vectors of this covariance the identity as theirs."""
     return np.linalg.inv(np.linalg.cholesky(covariance)).T

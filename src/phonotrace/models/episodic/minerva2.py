@@ -1,31 +1,32 @@
 """MINERVA2 as Moore & Maier adapt it to speech: equations 2.1 to 2.6."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
 from phonotrace.models.base import Estimator
-from phonotrace.models.calibration import Calibration
 from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Power, TraceMemory
 from phonotrace.models.episodic.metric import Metric
 from phonotrace.models.episodic.settings import Minerva2Settings
 from phonotrace.models.examples import Examples
-from phonotrace.models.inputs import one_each
-from phonotrace.models.verification import Verifier
+from phonotrace.models.inputs import Frames, Lengths, Speakers, one_each
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import log, logsumexp, softmax
 
+# From Hintzman's 3, in roughly equal ratios, through the paper's 29 and 61.
 AUTO_POWERS = (3, 5, 8, 12, 18, 29, 42, 61, 90, 130, 200)
-_TUNING_FRAMES, _TUNING_GROUPS = 20_000, 1000
-_PROBES_A_TASK = 2048
-_FRAMES_A_STRETCH = 8
-_LEAST_SHARE = 1e-12
+_TUNING_FRAMES = 20_000  # bounds the cost of choosing a power
+_TUNING_GROUPS = 1000  # so many that each speaker is, as a rule, held out alone
+_PROBES_PER_TASK = 2048
+_FRAMES_PER_STRETCH = 8  # the resolution of `explain`, which changes no score
+_LEAST_SHARE = 1e-12  # keeps log scores finite
 
 
 @dataclass(frozen=True)
@@ -117,15 +118,14 @@ class Minerva2(Minerva2Settings, Estimator):
         "lengths_": ("episode",),
     }
 
-    if TYPE_CHECKING:
-        power_: float = field(init=False)
-        traces_: np.ndarray = field(init=False)
-        trace_classes_: np.ndarray = field(init=False)
-        trace_weights_: np.ndarray = field(init=False)
-        lengths_: np.ndarray = field(init=False)
-
     def fit(
-        self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None, weights: Any = None
+        self,
+        X: Frames,
+        y: ArrayLike,
+        lengths: Lengths = None,
+        *,
+        speakers: Speakers = None,
+        weights: ArrayLike | None = None,
     ) -> Self:
         """Store every frame as a trace, with the label of its sequence.
 
@@ -149,27 +149,16 @@ class Minerva2(Minerva2Settings, Estimator):
         frames, labels, lengths = self._start_fit(X, y, lengths)
         self._store(frames, np.repeat(labels, lengths), lengths, _trace_weights(weights, lengths))
         if self.power == "auto":
-            self.power_ = self._best_power(
-                tuning.inner_groups(labels, speakers, _TUNING_GROUPS), lengths
-            )
+            groups = tuning.inner_groups(labels, speakers, _TUNING_GROUPS)
+            self.power_ = self._best_power(groups, lengths)
         if self.calibrate:
             examples = Examples.of(frames, self.classes_[labels], lengths, speakers, weights)
-            (self.calibration_,) = self.calibrations(examples, [self.power_])
-            self.verifier_ = Verifier.fit(examples)
+            self._learn_confidence(examples, self.power_)
         return self
 
-    def calibrations(self, examples: Examples, powers: Sequence[float]) -> list[Calibration]:
-        """How far a memory of these examples can be trusted, at each power."""
-
-        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
-            smaller = replace(self, power=powers[0], calibrate=None)
-            smaller.fit(known.frames, known.labels, known.lengths, weights=known.weights)
-            echoes = smaller.echo_sweep(held.frames, powers)
-            return smaller.classes_, [ragged.sums(each.classes, held.lengths) for each in echoes]
-
-        return self._calibrations(examples, trial, len(powers))
-
-    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit_frames(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Store every frame as a trace, with a label of its own.
 
         Parameters
@@ -194,7 +183,27 @@ class Minerva2(Minerva2Settings, Estimator):
             self.power_ = self._best_power(np.repeat(groups, lengths), np.ones_like(labels))
         return self
 
-    def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, weights: Any = None) -> Self:
+    def _store(
+        self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.power_ = 29.0 if self.power == "auto" else float(self.power)
+        self.traces_ = frames.copy()
+        self.trace_classes_ = classes
+        self.lengths_ = lengths
+        missing = np.isnan(frames)
+        if gaps := missing.any():
+            means = np.nansum(frames, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+            self.traces_ = np.where(missing, means, frames).astype(np.float32)
+        self.metric_ = Metric.fit(self.similarity, self.traces_, classes, self.feature_weights)
+        if gaps and (complete := ~missing.any(axis=1)).any():
+            self.traces_ = self._reweigh(complete.astype(float)).fill_in(frames)
+        self._reweigh(weights)
+        if self.forgetting:
+            self.forget(self.forgetting)
+
+    def partial_fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, weights: ArrayLike | None = None
+    ) -> Self:
         """Add traces, of old or new classes. The metric and an `auto` power stay as they are.
 
         Parameters
@@ -215,13 +224,16 @@ class Minerva2(Minerva2Settings, Estimator):
         if not hasattr(self, "classes_"):
             return self.fit(X, y, lengths, weights=weights)
         frames, lengths = self._probes(X, lengths)
-        labels, added = one_each(y, len(lengths), "y"), _trace_weights(weights, lengths)
-        frames, classes = self.fill_in(frames), np.union1d(self.classes_, labels)
+        labels = one_each(y, len(lengths), "y")
+        added = _trace_weights(weights, lengths)
+        frames = self.fill_in(frames)
+        classes = np.union1d(self.classes_, labels)
         self.trace_classes_ = np.r_[
             np.searchsorted(classes, self.classes_)[self.trace_classes_],
             np.repeat(np.searchsorted(classes, labels), lengths),
         ]
-        self.classes_, self.traces_ = classes, np.concatenate([self.traces_, frames])
+        self.classes_ = classes
+        self.traces_ = np.concatenate([self.traces_, frames])
         self.lengths_ = np.r_[self.lengths_, lengths]
         if self.verifier_:
             labels = classes[self.trace_classes_[ragged.starts_of(self.lengths_)]]
@@ -246,11 +258,10 @@ class Minerva2(Minerva2Settings, Estimator):
         if not (0 <= chance < 1 and decay > 0):
             raise InputError("`chance` must be at least 0 and below 1, and `decay` above 0")
         rng = np.random.default_rng([self.seed, int(np.count_nonzero(self.trace_weights_))])
-        return self._reweigh(
-            self.trace_weights_ * decay * (rng.random(len(self.traces_)) >= chance)
-        )
+        kept = rng.random(len(self.traces_)) >= chance
+        return self._reweigh(self.trace_weights_ * decay * kept)
 
-    def echo(self, probes: Any, *, content: bool = False, of: Any = None) -> Echo:
+    def echo(self, probes: Frames, *, content: bool = False, of: ArrayLike | None = None) -> Echo:
         """Probe the memory.
 
         Parameters
@@ -268,12 +279,13 @@ class Minerva2(Minerva2Settings, Estimator):
         """
         frames, _ = self._probes(probes, None)
         (echo,) = self.echo_sweep(frames, [self._power], of=of)
-        retrieved = (
-            self._content(self._refined(frames, self._power), self._power) if content else None
-        )
-        return Echo(echo.classes, echo.log_intensity, echo.labels, retrieved)
+        if not content:
+            return echo
+        return replace(echo, content=self._content(self._refined(frames, self._power), self._power))
 
-    def echo_sweep(self, probes: Any, powers: Sequence[float], *, of: Any = None) -> list[Echo]:
+    def echo_sweep(
+        self, probes: Frames, powers: Sequence[float], *, of: ArrayLike | None = None
+    ) -> list[Echo]:
         """Probe the memory at several powers.
 
         Distances are computed once for all the powers, unless there are `echoes`.
@@ -293,18 +305,17 @@ class Minerva2(Minerva2Settings, Estimator):
             One per power, without `content`.
         """
         frames, _ = self._probes(probes, None)
-        labels, numbers = self.classes_, None
+        labels = self.classes_
+        numbers = None
         if of is not None:
             labels, numbers = np.unique(one_each(of, len(self.lengths_), "of"), return_inverse=True)
         if self.echoes:
-            logs = np.concatenate(
-                [self.log_sums(self._refined(frames, p), [p], numbers) for p in powers]
-            )
+            logs = [self.log_sums(self._refined(frames, p), [p], numbers)[0] for p in powers]
         else:
-            logs = self.log_sums(frames, powers, numbers)
-        return [Echo(softmax(each), logsumexp(each), labels) for each in logs]
+            logs = list(self.log_sums(frames, powers, numbers))
+        return [Echo(softmax(sums), logsumexp(sums), labels) for sums in logs]
 
-    def fill_in(self, probes: Any) -> np.ndarray:
+    def fill_in(self, probes: Frames) -> np.ndarray:
         """Take each missing feature from the echo's content.
 
         Parameters
@@ -323,7 +334,7 @@ class Minerva2(Minerva2Settings, Estimator):
         frames[missing] = self._content(frames[rows], self._power)[missing[rows]]
         return frames
 
-    def activations(self, probes: Any) -> Iterator[tuple[slice, np.ndarray]]:
+    def activations(self, probes: Frames) -> Iterator[tuple[slice, np.ndarray]]:
         """Give each trace's share of each probe's echo, a few probes at a time.
 
         Parameters
@@ -344,7 +355,7 @@ class Minerva2(Minerva2Settings, Estimator):
         for span, logs in self._memory(present).log_activations(mapped, Power(self._power)):
             yield span, _shares(logs)
 
-    def echo_over_time(self, X: Any) -> np.ndarray:
+    def echo_over_time(self, X: Frames) -> np.ndarray:
         """Follow each class's share of the echo through one sequence.
 
         Parameters
@@ -359,7 +370,7 @@ class Minerva2(Minerva2Settings, Estimator):
         """
         return self.echo(X).classes
 
-    def explain(self, X: Any, *, episodes: int = 3) -> list[Stretch]:
+    def explain(self, X: Frames, *, episodes: int = 3) -> list[Stretch]:
         """Find the stored episodes that the echo of one sequence came from.
 
         Parameters
@@ -375,16 +386,17 @@ class Minerva2(Minerva2Settings, Estimator):
             One for every eight frames.
         """
         stretches = []
-        for first in range(0, len(X), _FRAMES_A_STRETCH):
-            probes = X[first : first + _FRAMES_A_STRETCH]
-            shares = sum(each.sum(axis=0) for _, each in self.activations(probes)) / len(probes)
-            sources = strongest(
-                np.arange(len(self.traces_)), np.asarray(shares), self.lengths_, episodes
-            )
+        for first in range(0, len(X), _FRAMES_PER_STRETCH):
+            probes = X[first : first + _FRAMES_PER_STRETCH]
+            shares = sum(batch.sum(axis=0) for _, batch in self.activations(probes)) / len(probes)
+            traces = np.arange(len(self.traces_))
+            sources = strongest(traces, np.asarray(shares), self.lengths_, episodes)
             stretches.append(Stretch(first, first + len(probes), sources))
         return stretches
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Sum the echoes of each sequence's frames: equation 2.6.
 
         Parameters
@@ -404,7 +416,7 @@ class Minerva2(Minerva2Settings, Estimator):
         frames, lengths = self._probes(X, lengths)
         return ragged.sums(self.echo(frames).classes, lengths)
 
-    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+    def frame_scores(self, X: Frames, lengths: Lengths = None) -> np.ndarray:
         """Score each frame by itself.
 
         Parameters
@@ -424,31 +436,21 @@ class Minerva2(Minerva2Settings, Estimator):
     def _log_scores(self, scores: np.ndarray) -> np.ndarray:
         return np.log(scores / scores.sum(axis=1, keepdims=True) + _LEAST_SHARE)
 
-    def summary(self) -> dict[str, Any]:
+    def _held_out_scores(
+        self, train: Examples, test: Examples, powers: Sequence[float]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        model = replace(self, power=powers[0], calibrate=None)
+        model.fit(train.frames, train.labels, train.lengths, weights=train.weights)
+        echoes = model.echo_sweep(test.frames, powers)
+        return model.classes_, [ragged.sums(echo.classes, test.lengths) for echo in echoes]
+
+    def summary(self) -> dict[str, float]:
         """Report `chosen_power`, if it was "auto". See `Estimator.summary`."""
         return {"chosen_power": self.power_} if self.power == "auto" else {}
 
     @property
     def _power(self) -> float:
         return self.power_ if self.power == "auto" else float(self.power)
-
-    def _store(
-        self, frames: np.ndarray, classes: np.ndarray, lengths: np.ndarray, weights: np.ndarray
-    ) -> None:
-        self.power_ = 29.0 if self.power == "auto" else float(self.power)
-        self.traces_ = frames.copy()
-        self.trace_classes_ = classes
-        self.lengths_ = lengths
-        missing = np.isnan(frames)
-        if gaps := missing.any():
-            means = np.nansum(frames, axis=0) / np.maximum((~missing).sum(axis=0), 1)
-            self.traces_ = np.where(missing, means, frames).astype(np.float32)
-        self.metric_ = Metric.fit(self.similarity, self.traces_, classes, self.feature_weights)
-        if gaps and (complete := ~missing.any(axis=1)).any():
-            self.traces_ = self._reweigh(complete * 1.0).fill_in(frames)
-        self._reweigh(weights)
-        if self.forgetting:
-            self.forget(self.forgetting)
 
     def _reweigh(self, weights: np.ndarray) -> Self:
         self.trace_weights_ = weights
@@ -465,17 +467,13 @@ class Minerva2(Minerva2Settings, Estimator):
         classes: np.ndarray | None = None,
         groups: np.ndarray | None = None,
     ) -> TraceMemory:
-        usual, key = (
-            present.all() and classes is None and groups is None,
-            (self.balance, self.similarity),
-        )
+        usual = present.all() and classes is None and groups is None
+        key = (self.balance, self.similarity)
         if usual and key in self._memories:
             return self._memories[key]
-        weights = (
-            balanced(self.trace_weights_, self.trace_classes_)
-            if self.balance
-            else self.trace_weights_
-        )
+        weights = self.trace_weights_
+        if self.balance:
+            weights = balanced(weights, self.trace_classes_)
         count = len(self.classes_) if classes is None else classes.max() + 1
         classes = self.trace_classes_ if classes is None else classes
         traces = self.metric_.project(self.traces_, present)
@@ -487,7 +485,8 @@ class Minerva2(Minerva2Settings, Estimator):
     ) -> Iterator[tuple[np.ndarray, np.ndarray, TraceMemory]]:
         """For each pattern of missing features: its rows, their mapped vectors, and the memory."""
         present = ~np.isnan(frames)
-        patterns, which = present[:1], np.zeros(len(frames), int)
+        patterns = present[:1]
+        which = np.zeros(len(frames), int)
         if not present.all():
             patterns, which = np.unique(present, axis=0, return_inverse=True)
         for number, pattern in enumerate(patterns):
@@ -537,18 +536,17 @@ class Minerva2(Minerva2Settings, Estimator):
         count = len(self.classes_) if numbers is None else numbers.max() + 1
         logs = np.empty((len(powers), len(frames), count))
 
+        activations = [Power(power) for power in powers]
+        classes = None if numbers is None else numbers.repeat(self.lengths_)
+
         def fill(task: tuple[np.ndarray, np.ndarray, TraceMemory]) -> None:
             rows, probes, memory = task
-            logs[:, rows] = memory.log_class_sums(
-                probes,
-                [Power(power) for power in powers],
-                reach=None if reach is None else reach[rows],
-            )
+            limits = None if reach is None else reach[rows]
+            logs[:, rows] = memory.log_class_sums(probes, activations, reach=limits)
 
-        for rows, probes, memory in self._by_missing(
-            frames, None if numbers is None else numbers.repeat(self.lengths_)
-        ):
-            spans = [slice(at, at + _PROBES_A_TASK) for at in range(0, len(rows), _PROBES_A_TASK)]
+        for rows, probes, memory in self._by_missing(frames, classes):
+            starts = range(0, len(rows), _PROBES_PER_TASK)
+            spans = [slice(start, start + _PROBES_PER_TASK) for start in starts]
             self._map(fill, [(rows[span], probes[span], memory) for span in spans])
         return logs
 
@@ -560,13 +558,15 @@ class Minerva2(Minerva2Settings, Estimator):
         return content
 
     def _refined(self, frames: np.ndarray, power: float) -> np.ndarray:
+        """The probes, replaced `echoes` times by the content of their echoes."""
         for _ in range(self.echoes):
             frames = self._content(frames, power)
         return frames
 
     def _best_power(self, groups: np.ndarray, lengths: np.ndarray) -> float:
         """The power with the fewest errors when stored sequences probe the other groups' traces."""
-        groups, present = np.repeat(groups, lengths), np.ones(self.n_features_in_, bool)
+        groups = np.repeat(groups, lengths)
+        present = np.ones(self.n_features_in_, bool)
         chosen = tuning.sample(lengths, _TUNING_FRAMES, self.seed)
         rows = ragged.rows_of(lengths, chosen)
         logs = self._memory(present, groups=groups).log_class_sums(
@@ -575,15 +575,15 @@ class Minerva2(Minerva2Settings, Estimator):
             exclude=groups[rows],
         )
         truth = self.trace_classes_[ragged.starts_of(lengths)[chosen]]
-        bags = [ragged.sums(softmax(each), lengths[chosen]) for each in logs]
+        bags = [ragged.sums(softmax(sums), lengths[chosen]) for sums in logs]
         errors = np.array([np.sum(bag.argmax(axis=1) != truth) for bag in bags])
         best = np.flatnonzero(errors == errors.min())
         return float(AUTO_POWERS[best[len(best) // 2]])
 
 
 def _shares(logs: np.ndarray) -> np.ndarray:
-    # The floor keeps out denormal numbers, which are slow.
     logs = np.ascontiguousarray(logs)
+    # The floor keeps out denormal numbers, which are slow.
     active = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60)) * (logs > -np.inf)
     return active / active.sum(axis=1, keepdims=True)
 
@@ -594,7 +594,7 @@ def balanced(weights: np.ndarray, classes: np.ndarray, traces: np.ndarray | int 
     return weights * totals[totals > 0].mean() / np.where(totals, totals, 1)[classes]
 
 
-def _trace_weights(weights: Any, lengths: np.ndarray) -> np.ndarray:
+def _trace_weights(weights: ArrayLike | None, lengths: np.ndarray) -> np.ndarray:
     if weights is None:
         return np.ones(lengths.sum())
     values = one_each(weights, len(lengths), "weights").astype(float)

@@ -1,3 +1,5 @@
+"""MINERVA2's settings, which planning reads without importing anything numerical."""
+
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -8,6 +10,8 @@ from phonotrace.settings import Auto, NotNegative, Positive, Seed, Settings, Sha
 
 @dataclass(kw_only=True, eq=False)
 class Minerva2Settings(Settings):
+    """The settings of `Minerva2`, as a config gives them."""
+
     power: Positive | Auto = setting(
         29.0, "The exponent p of equation 2.3. `auto` chooses it on held-out training data."
     )

@@ -15,16 +15,31 @@ def echo_in_shards(
     powers: Sequence[float],
     values: np.ndarray,
 ) -> list[Echo]:
-    """`load` gives a model of a shard's sequences, which index `values`: what is to be echoed.
+    """Probe a memory one shard at a time, with the result of probing all of it.
 
     Each shard is loaded twice, since equation 2.2 needs the greatest distance to any of them.
+
+    Parameters
+    ----------
+    load : callable
+        From a shard to a model of its sequences.
+    shards : sequence of ndarray
+        The indices of each shard's sequences.
+    probes : ndarray of shape (probe, feature)
+    powers : sequence of float
+    values : ndarray of shape (episode,)
+        What is to be echoed, such as each sequence's label.
+
+    Returns
+    -------
+    list of Echo
+        One per power.
     """
     labels, numbers = np.unique(values, return_inverse=True)
     reach = np.max([load(shard).farthest(probes) for shard in shards], axis=0)
     logs = np.full((len(powers), len(probes), len(labels)), -np.inf)
     for shard in shards:
-        own, classes = np.unique(numbers[shard], return_inverse=True)
-        logs[:, :, own] = np.logaddexp(
-            logs[:, :, own], load(shard).log_sums(probes, powers, classes, reach)
-        )
-    return [Echo(softmax(each), logsumexp(each), labels) for each in logs]
+        columns, classes = np.unique(numbers[shard], return_inverse=True)
+        sums = load(shard).log_sums(probes, powers, classes, reach)
+        logs[:, :, columns] = np.logaddexp(logs[:, :, columns], sums)
+    return [Echo(softmax(sums), logsumexp(sums), labels) for sums in logs]

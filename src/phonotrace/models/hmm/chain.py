@@ -11,35 +11,40 @@ from phonotrace.models.hmm.mixtures import Expanded, Mixtures, joined
 from phonotrace.models.hmm.settings import HMMSettings
 from phonotrace.numerics import ragged
 
-_FRAMES_A_BATCH = 2048
+_FRAMES_PER_BATCH = 2048
 # Tokens exactly as long as the model would otherwise rule out every longer one.
 _LEAST_TRANSITION = 1e-3
-_MOST_A_STATE = 50_000
+_MOST_FRAMES_PER_STATE = 50_000  # bounds the cost of a common state, such as silence
 # A fixed alignment gives a state few, similar frames, so its Gaussians are kept fewer and wider.
-_SHARED_CAUTION = 8
+_FIXED_ALIGNMENT_FACTOR = 8  # empirical
 
 Batch = tuple[Expanded, np.ndarray]
 
 
 def transition_matrix(stays: np.ndarray) -> np.ndarray:
+    """The matrix (state, next state) of a chain with these self-transition probabilities."""
     return np.diag(stays) + np.diag(1 - stays[:-1], 1)
 
 
 def chain_graph(stays: np.ndarray, *, end_in_last: bool = True) -> StateGraph:
+    """A left-to-right graph that begins in the first state."""
     states = np.arange(len(stays))
     final = (states == states[-1]) | (not end_in_last)
-    return from_matrix((states == 0) * 1.0, transition_matrix(stays), final * 1.0)
+    return from_matrix((states == 0).astype(float), transition_matrix(stays), final.astype(float))
 
 
 def in_batches(frames: np.ndarray, lengths: np.ndarray, origin: np.ndarray) -> list[Batch]:
+    """Expand stacked sequences once, in batches, for all the EM iterations."""
     return [
         (Expanded.of(frames[rows], origin), lengths[tokens])
-        for tokens, rows in ragged.batches(lengths, _FRAMES_A_BATCH)
+        for tokens, rows in ragged.batches(lengths, _FRAMES_PER_BATCH)
     ]
 
 
 @dataclass(frozen=True)
 class Chain:
+    """One word's HMM, at some stage of its training."""
+
     mixtures: Mixtures
     stays: np.ndarray  # each state's self-transition probability; 1 for the last, as in hmmlearn
     occupancy: np.ndarray  # frames in each state
@@ -50,16 +55,19 @@ class Chain:
     ) -> "Chain":
         """One EM iteration."""
         graph = chain_graph(self.stays, end_in_last=end_in_last)
-        likelihood, statistics, uses = 0.0, np.zeros(()), np.zeros(len(graph.targets))
+        likelihood = 0.0
+        statistics = np.zeros(())
+        uses = np.zeros(len(graph.targets))
         for frames, lengths in batches:
             scores, responsibilities = self.mixtures.evaluate(frames)
             totals, occupancy, used = trellis.forward_backward(graph, scores, lengths)
             statistics = statistics + self.mixtures.accumulate(frames, responsibilities, occupancy)
-            likelihood, uses = likelihood + totals.sum(), uses + used
-        staying, leaving = uses[:-1:2], uses[1::2]
-        stays = np.clip(
-            staying / (staying + leaving + 1e-30), _LEAST_TRANSITION, 1 - _LEAST_TRANSITION
-        )
+            likelihood = likelihood + totals.sum()
+            uses = uses + used
+        staying = uses[:-1:2]
+        leaving = uses[1::2]
+        stays = staying / (staying + leaving + 1e-30)
+        stays = np.clip(stays, _LEAST_TRANSITION, 1 - _LEAST_TRANSITION)
         return Chain(
             self.mixtures.reestimated(statistics, floor),
             np.append(stays, 1.0),
@@ -76,7 +84,8 @@ def grow(
     Mixtures double, and other sizes branch off the power of two below them, so a chain is the
     same whichever other sizes are asked for.
     """
-    states, floor = len(flat.weights), settings.variance_floor * flat.variances[0, 0]
+    states = len(flat.weights)
+    floor = settings.variance_floor * flat.variances[0, 0]
     rows, lengths = ragged.stretch(lengths, states)
     batches = in_batches(frames[rows], lengths, flat.origin)
 
@@ -96,7 +105,8 @@ def grow(
     stay = np.clip(1 - states / lengths.mean(), 0.1, 0.99)
     first = flat.reestimated(flat.statistics(frames[rows], evenly), floor)
     stays = np.append(np.full(states - 1, stay), 1.0)
-    chain, reached = trained(Chain(first, stays, np.bincount(evenly)), 2 * settings.iterations), 1
+    chain = trained(Chain(first, stays, np.bincount(evenly)), 2 * settings.iterations)
+    reached = 1
     for size in sizes:
         while 2 * reached <= size:
             reached *= 2
@@ -109,24 +119,22 @@ def for_known_states(
 ) -> Mixtures:
     """A mixture of up to `size` Gaussians for each state, from its known frames."""
     flat = Mixtures.flat(frames, 1)
-    floor, parts = settings.variance_floor * flat.variances[0, 0], []
+    floor = settings.variance_floor * flat.variances[0, 0]
+    parts = []
     for rows in ragged.members(states, count):
         mixture = flat
         if len(rows):
-            own = Expanded.of(frames[rows[:: len(rows) // _MOST_A_STATE + 1]], flat.origin)
-            most = int(
-                np.clip(own.count // (_SHARED_CAUTION * settings.frames_per_gaussian), 1, size)
-            )
+            stride = len(rows) // _MOST_FRAMES_PER_STATE + 1
+            sample = Expanded.of(frames[rows[::stride]], flat.origin)
+            needed = _FIXED_ALIGNMENT_FACTOR * settings.frames_per_gaussian
+            most = int(np.clip(sample.count // needed, 1, size))
+            raised_floor = floor * (1 + _FIXED_ALIGNMENT_FACTOR * 100 / sample.count)
             for target in np.unique(np.minimum(2 ** np.arange(most.bit_length() + 1), most)):
-                mixture = mixture.split(
-                    np.array([target]), np.random.default_rng([settings.seed, int(target)])
-                )
+                rng = np.random.default_rng([settings.seed, int(target)])
+                mixture = mixture.split(np.array([target]), rng)
                 for _ in range(settings.iterations if target > 1 else 1):
-                    statistics = mixture.accumulate(
-                        own, mixture.evaluate(own)[1], np.ones((own.count, 1))
-                    )
                     mixture = mixture.reestimated(
-                        statistics, floor * (1 + _SHARED_CAUTION * 100 / own.count)
+                        mixture.single_state_statistics(sample), raised_floor
                     )
         parts.append(mixture)
     return joined(parts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from phonotrace.numerics.logs import log
 
-MARGIN_STAY = 0.7
+MARGIN_STAY = 0.7  # a stay then lasts about three frames, which is also a position's length
 
 
 class StateGraph(NamedTuple):
@@ -22,6 +22,7 @@ class StateGraph(NamedTuple):
 
     @property
     def sources(self) -> np.ndarray:
+        """The state that each arc leaves."""
         return np.repeat(np.arange(len(self.columns)), np.diff(self.arc_starts))
 
 
@@ -36,6 +37,21 @@ def from_arcs(
     targets: Numbers,
     weights: Numbers,
 ) -> StateGraph:
+    """Build a graph from a list of arcs, dropping the impossible ones.
+
+    Parameters
+    ----------
+    columns : array-like of shape (state,)
+        The column of the frame scores that each state reads.
+    initial, final : array-like of shape (state,)
+        The log weights of beginning and of ending in each state.
+    sources, targets, weights : array-like of shape (arc,)
+        The state that each arc leaves, the state that it enters, and its log weight.
+
+    Returns
+    -------
+    StateGraph
+    """
     possible = np.flatnonzero(np.asarray(weights, float) > -np.inf)
     order = possible[np.argsort(np.asarray(sources)[possible], kind="stable")]
     return StateGraph(
@@ -69,11 +85,11 @@ def between_margins(
     columns: np.ndarray, margin: int, stays: np.ndarray, *, usable: bool = True
 ) -> StateGraph:
     """A left-to-right chain, with an optional state that reads `margin` at each end."""
-    states, stays = np.arange(len(columns) + 2), np.r_[MARGIN_STAY, stays, MARGIN_STAY]
+    states = np.arange(len(columns) + 2)
+    stays = np.r_[MARGIN_STAY, stays, MARGIN_STAY]
     initial = np.r_[0 if usable else -np.inf, 0, np.full(len(columns), -np.inf)]
-    arcs = (
-        np.r_[states, states[:-1]],
-        np.r_[states, states[1:]],
-        np.log(np.r_[stays, 1 - stays[:-1]]),
-    )
-    return from_arcs(np.r_[margin, columns, margin], initial, initial[::-1], *arcs)
+    sources = np.r_[states, states[:-1]]
+    targets = np.r_[states, states[1:]]
+    weights = np.log(np.r_[stays, 1 - stays[:-1]])
+    columns = np.r_[margin, columns, margin]
+    return from_arcs(columns, initial, initial[::-1], sources, targets, weights)

@@ -3,7 +3,7 @@
 Every log density, and every sufficient statistic, comes from one matrix product with [x, x², 1].
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -14,12 +14,12 @@ from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import kernel
 from phonotrace.numerics.lanes import LANES
 
-_UNUSED = -1e30
-_SPLIT_DEVIATIONS = 0.2
-_LEAST_WEIGHT = 1e-6
-_LEAST_COUNT = 1e-3
-_POOLED_FRAMES = 20
-_DENSITIES_A_BLOCK = 1 << 20
+_UNUSED = -1e30  # the log weight of an unused component: finite, so that differences are not NaN
+_SPLIT_DEVIATIONS = 0.2  # each half's mean moves this many standard deviations; empirical
+_LEAST_WEIGHT = 1e-6  # keeps a component from reaching 0, which would mark it as unused
+_LEAST_COUNT = 1e-3  # frames; with fewer, a parameter keeps its value
+_POOLED_FRAMES = 20  # the pooled variance counts as this many of a state's frames; empirical
+_DENSITIES_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,11 @@ class Expanded:
 
     @classmethod
     def of(cls, frames: np.ndarray, origin: np.ndarray) -> "Expanded":
+        """Expand frames (frame, feature) about an `origin` (feature,)."""
         count, width = frames.shape
         missing = np.isnan(frames)
         gaps = missing.any()
-        terms = np.zeros((count + -count % LANES, 2 * width + 1 + gaps * width), np.float32)
+        terms = np.zeros((count + -count % LANES, (3 if gaps else 2) * width + 1), np.float32)
         centred = np.subtract(frames, origin, out=terms[:count, :width])
         if gaps:
             centred[missing] = 0
@@ -50,12 +51,20 @@ class Expanded:
 
 @dataclass(frozen=True)
 class Mixtures:
-    """A diagonal mixture for each state. Components of weight 0 are unused."""
+    """A mixture of diagonal Gaussians for each state.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (state, component)
+        Components of weight 0 are unused.
+    means, variances : ndarray of shape (state, component, feature)
+    origin : ndarray of shape (feature,)
+        A point near the data's mean, so that float32 sums of squares about it keep their digits.
+    """
 
     weights: np.ndarray
     means: np.ndarray
     variances: np.ndarray
-    # Near the data's mean, so that float32 sums of squares keep their digits.
     origin: np.ndarray
 
     dimensions: ClassVar = {
@@ -67,28 +76,23 @@ class Mixtures:
 
     @classmethod
     def flat(cls, frames: np.ndarray, states: int) -> "Mixtures":
-        """One Gaussian a state, each fitted to all the frames."""
+        """One Gaussian per state, each fitted to all the frames."""
         width = frames.shape[1]
-        shape, origin = (
-            (1, 1, width),
-            np.nan_to_num(np.fmax.reduce(frames) + np.fmin.reduce(frames)) / 2,
-        )
+        shape = (1, 1, width)
+        origin = np.nan_to_num(np.fmax.reduce(frames) + np.fmin.reduce(frames)) / 2
         unit = cls(np.ones((1, 1)), np.zeros(shape), np.ones(shape), origin)
+        one_state = np.zeros(len(frames), int)
+        # The second pass is about the mean that the first found, which keeps the variance's digits.
         for _ in range(2):
-            fitted = unit.reestimated(
-                unit.statistics(frames, np.zeros(len(frames), int)), np.zeros(width)
-            )
-            unit = cls(
-                unit.weights, fitted.means, unit.variances, fitted.means.ravel().astype(np.float32)
-            )
+            fitted = unit.reestimated(unit.statistics(frames, one_state), np.zeros(width))
+            unit = replace(unit, means=fitted.means, origin=fitted.means.ravel().astype(np.float32))
         varies = fitted.variances > 1e-10 * fitted.means**2
-        return cls(
-            unit.weights, unit.means, np.where(varies, fitted.variances, 1), unit.origin
-        ).select(np.zeros(states, int))
+        variances = np.where(varies, fitted.variances, 1)
+        return replace(unit, variances=variances).select(np.zeros(states, int))
 
     @classmethod
     def single(cls, frames: np.ndarray, states: np.ndarray, count: int) -> "Mixtures":
-        """One Gaussian a state from labelled frames, its variance drawn toward the pooled one."""
+        """One Gaussian per state from labelled frames, its variance drawn toward the pooled one."""
         origin = np.nan_to_num(frames[:: len(frames) // 64 + 1]).mean(axis=0)
         centred = np.nan_to_num(frames - origin, copy=False)
         counts = np.bincount(states, minlength=count)[:, None]
@@ -99,14 +103,15 @@ class Mixtures:
         return cls(np.ones((count, 1)), (means + origin)[:, None], variances[:, None], origin)
 
     def select(self, states: np.ndarray | slice) -> "Mixtures":
+        """The mixtures of these states, which may repeat."""
         return Mixtures(
             self.weights[states], self.means[states], self.variances[states], self.origin
         )
 
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
-        """(frame, state)"""
+        """Score frames (frame, feature) under each state's mixture, giving (frame, state)."""
         scores = np.empty((len(frames), len(self.weights)), np.float32)
-        step = int(np.clip(_DENSITIES_A_BLOCK // self.weights.size // LANES, 4, 64)) * LANES
+        step = int(np.clip(_DENSITIES_PER_BLOCK // self.weights.size // LANES, 4, 64)) * LANES
         for start in range(0, len(frames), step):
             expanded = Expanded.of(frames[start : start + step], self.origin)
             scores[start : start + step] = self.evaluate(expanded)[0]
@@ -135,27 +140,25 @@ class Mixtures:
     def statistics(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
         """Statistics for `reestimated`, where each frame's state is known."""
         statistics = np.zeros((*self.weights.shape, 3 * len(self.origin) + 1))
-        order = np.argsort(states, kind="stable")
-        edges = np.searchsorted(states[order], np.arange(len(self.weights) + 1))
-        for state in np.flatnonzero(np.diff(edges)):
-            own = self.select(slice(state, state + 1))
-            for rows in np.split(
-                order[edges[state] : edges[state + 1]],
-                range(4096, edges[state + 1] - edges[state], 4096),
-            ):
-                expanded = Expanded.of(frames[rows], self.origin)
-                _, responsibilities = own.evaluate(expanded)
-                statistics[state] += own.accumulate(
-                    expanded, responsibilities, np.ones((len(rows), 1))
-                )[0]
+        for state, members in enumerate(ragged.members(states, len(self.weights))):
+            mixture = self.select(slice(state, state + 1))
+            for start in range(0, len(members), 4096):
+                expanded = Expanded.of(frames[members[start : start + 4096]], self.origin)
+                statistics[state] += mixture.single_state_statistics(expanded)[0]
         return statistics
+
+    def single_state_statistics(self, frames: Expanded) -> np.ndarray:
+        """Statistics for `reestimated`, where there is only one state."""
+        _, responsibilities = self.evaluate(frames)
+        return self.accumulate(frames, responsibilities, np.ones((frames.count, 1)))
 
     def reestimated(self, statistics: np.ndarray, floor: np.ndarray) -> "Mixtures":
         """The M step. A parameter that no data reached keeps its value."""
         width = len(self.origin)
         counts = self.counts(statistics)
         present = counts[..., None] - statistics[..., 2 * width + 1 :]
-        seen, divisor = present > _LEAST_COUNT, np.maximum(present, _LEAST_COUNT)
+        seen = present > _LEAST_COUNT
+        divisor = np.maximum(present, _LEAST_COUNT)
         means = statistics[..., :width] / divisor
         variances = np.maximum(statistics[..., width : 2 * width] / divisor - means**2, floor)
         totals = counts.sum(axis=1, keepdims=True)
@@ -169,7 +172,7 @@ class Mixtures:
         )
 
     def counts(self, statistics: np.ndarray) -> np.ndarray:
-        """Frames (state, component)."""
+        """The frames that each component accounts for (state, component)."""
         return statistics[..., 2 * len(self.origin)]
 
     def split(self, sizes: np.ndarray, rng: np.random.Generator) -> "Mixtures":
@@ -194,7 +197,8 @@ class Mixtures:
 
     @cached_property
     def _coefficients(self) -> np.ndarray:
-        means, precisions = self.means - self.origin, 1 / self.variances
+        means = self.means - self.origin
+        precisions = 1 / self.variances
         constants = -0.5 * (means**2 * precisions + np.log(2 * np.pi * self.variances))
         used = self.weights > 0
         total = np.where(used, np.log(self.weights + ~used) + constants.sum(axis=2), _UNUSED)
@@ -205,9 +209,8 @@ class Mixtures:
 def joined(parts: list[Mixtures]) -> Mixtures:
     """The states of all the parts, which share an origin, in turn."""
     size = max(part.weights.shape[1] for part in parts)
-    weights, means, variances = map(
-        np.concatenate, zip(*(part.padded(size) for part in parts), strict=True)
-    )
+    padded = [part.padded(size) for part in parts]
+    weights, means, variances = map(np.concatenate, zip(*padded, strict=True))
     return Mixtures(weights, means, variances, parts[0].origin)
 
 

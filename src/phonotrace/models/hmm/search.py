@@ -6,16 +6,25 @@ from phonotrace.models.hmm.graph import StateGraph
 from phonotrace.numerics.jit import kernel
 
 # A history entry is (state, index of the entry one frame earlier).
-_STATE, _EARLIER = 0, 1
+_STATE = 0
+_EARLIER = 1
 # The column of a state that consumes no frame. It cannot begin or end a path, or follow another.
 SILENT = -1
 
 
 class Search:
-    """Feed frame scores to `advance`, in as many pieces as suits, then ask for `best_path`."""
+    """A Viterbi search. Feed frame scores to `advance`, in any pieces, then ask for `best_path`.
+
+    Parameters
+    ----------
+    graph : StateGraph
+    beam : float, default inf
+        A hypothesis is dropped when its log weight is this far below the best.
+    """
 
     def __init__(self, graph: StateGraph, beam: float = np.inf) -> None:
-        self._graph, self._beam = graph, float(beam)
+        self._graph = graph
+        self._beam = float(beam)
         states = len(graph.columns)
         self._history = np.empty((max(1 << 17, 4 * states), 2), np.int32)
         self._scores = np.empty(states)
@@ -23,6 +32,7 @@ class Search:
         self._used = self._live = self._frames = 0
 
     def advance(self, scores: np.ndarray) -> None:
+        """Consume more frames, given as log evidence (frame, column)."""
         scores = np.ascontiguousarray(scores, np.float32)
         while len(scores):
             done, self._used, self._live = _advance(
@@ -59,6 +69,7 @@ class Search:
 def viterbi(
     graph: StateGraph, scores: np.ndarray, beam: float = np.inf
 ) -> tuple[float, np.ndarray]:
+    """The best path's log weight and states, for one sequence's scores (frame, column)."""
     search = Search(graph, beam)
     search.advance(scores)
     return search.best_path()

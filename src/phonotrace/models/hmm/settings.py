@@ -1,3 +1,5 @@
+"""The word HMM's settings, which planning reads without importing anything numerical."""
+
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,11 +10,13 @@ from phonotrace.settings import Auto, Count, Seed, Settings, setting
 
 @dataclass(kw_only=True, eq=False)
 class HMMSettings(Settings):
+    """The settings of `WordHMM`, as a config gives them."""
+
     states: Annotated[int, Ge(1), Le(200)] | Auto = setting(
-        3, "Emitting states a word. `auto` tries 3, 6 and 8 on held-out training data."
+        3, "Emitting states per word. `auto` tries 3, 6 and 8 on held-out training data."
     )
     mixtures: Annotated[int, Ge(1), Le(4096)] | Auto = setting(
-        4, "Gaussians a state, fewer where it has too few frames. `auto` tries 1 to 32."
+        4, "Gaussians per state, fewer where it has too few frames. `auto` tries 1 to 32."
     )
     iterations: Count = setting(5, "EM iterations after each round of splitting.")
     variance_floor: Annotated[float, Gt(0), Le(1)] = setting(

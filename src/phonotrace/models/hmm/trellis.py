@@ -8,7 +8,7 @@ import numpy as np
 from phonotrace.models.hmm.graph import StateGraph
 from phonotrace.numerics.jit import inline, kernel
 
-_NEGLIGIBLE = -20.0
+_NEGLIGIBLE = -20.0  # a log ratio: e⁻²⁰ is below float32's precision
 
 
 @inline

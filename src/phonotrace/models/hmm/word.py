@@ -1,13 +1,14 @@
 """Whole-word left-to-right GMM-HMMs: the baseline of Moore & Maier."""
 
+from collections.abc import Hashable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from phonotrace.errors import InputError
 from phonotrace.models import tuning
 from phonotrace.models.adaptation import adaptable
 from phonotrace.models.examples import Examples
@@ -15,16 +16,24 @@ from phonotrace.models.hmm import chain, trellis
 from phonotrace.models.hmm.graph import StateGraph, between_margins, side_by_side
 from phonotrace.models.hmm.mixtures import Mixtures, joined
 from phonotrace.models.hmm.settings import HMMSettings
-from phonotrace.models.lens import Lens
-from phonotrace.models.positions import MARGIN, Layout, find_positions
+from phonotrace.models.inputs import Frames, Lengths, Speakers
+from phonotrace.models.positions import MARGIN, find_positions
+from phonotrace.models.transform import FeatureTransform
 from phonotrace.models.units import UnitModel
 from phonotrace.models.verification import Verifier
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import logsumexp
+from phonotrace.settings import Auto
 
-_AUTO_STATES, _AUTO_MIXTURES = [3, 6, 8], [1, 2, 4, 8, 16, 32]
-_INNER_FOLDS = 3
-_AUTO_UNIT_MIXTURES, _MARGIN_GAUSSIANS = 16, 16
+if TYPE_CHECKING:
+    from hmmlearn.hmm import GMMHMM
+
+_AUTO_STATES = [3, 6, 8]  # the paper's 3, and longer chains, which did better on AN4's letters
+_AUTO_MIXTURES = [1, 2, 4, 8, 16, 32]  # the sizes that one run of splitting passes through
+_INNER_FOLDS = 3  # empirical; every fold trains every size
+_AUTO_UNIT_MIXTURES = 16  # empirical
+_MARGIN_GAUSSIANS = 16  # empirical
+_FRAMES_PER_BATCH = 4096
 
 
 @dataclass(kw_only=True, eq=False)
@@ -84,19 +93,13 @@ class WordHMM(HMMSettings, UnitModel):
     """
 
     dimensions: ClassVar = {"stays_": ("class", "word_state")}
-    # Overlapping frames and their deltas are far from independent evidence.
+    # Both are empirical. Overlapping frames and their deltas are far from independent evidence.
     evidence_scale: ClassVar = 0.12
     usual_temperature: ClassVar = 0.05
 
-    if TYPE_CHECKING:
-        layout_: Layout = field(init=False)
-        lens_: Lens = field(init=False)
-        mixtures_: Mixtures = field(init=False)
-        margin_: Mixtures | None = field(init=False)
-        stays_: np.ndarray = field(init=False)
-        size_: int = field(init=False)
-
-    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Train an HMM for each word.
 
         Parameters
@@ -119,7 +122,13 @@ class WordHMM(HMMSettings, UnitModel):
         return self
 
     def fit_sweep(
-        self, X: Any, y: Any, lengths: Any, mixtures: list[Any], *, speakers: Any = None
+        self,
+        X: Frames,
+        y: ArrayLike,
+        lengths: Lengths,
+        mixtures: Sequence[int | Auto],
+        *,
+        speakers: Speakers = None,
     ) -> list[Self]:
         """Train models of several sizes in one run of splitting.
 
@@ -142,23 +151,28 @@ class WordHMM(HMMSettings, UnitModel):
             For each size, the model that `fit` would give. Use these, and not `self`.
         """
         frames, labels, lengths = self._start_fit(X, y, lengths)
-        shapes = [self._shape(frames, labels, lengths, speakers, size) for size in mixtures]
-        fitted: dict[tuple[int, int], Self] = {}
         examples = Examples.of(frames, self.classes_[labels], lengths, speakers)
-        frames, lengths = self._learn_front(frames, labels, lengths, speakers)
+        shapes = [self._choose_size(examples, size) for size in mixtures]
+        fitted: dict[tuple[int, int], Self] = {}
+        frames, lengths = self._learn_front_end(frames, labels, lengths, speakers)
         if self.calibrate:
             self.verifier_ = Verifier.fit(examples)
         for states in {states for states, _ in shapes}:
-            sizes = sorted({size for each, size in shapes if each == states})
-            grown = self._grown(frames, labels, lengths, states, sizes)
-            self._calibrate_sweep(examples, grown, states, sizes)
-            fitted |= {(states, size): model for size, model in zip(sizes, grown, strict=True)}
+            sizes = sorted({size for count, size in shapes if count == states})
+            models = self._grown(frames, labels, lengths, states, sizes)
+            if self.calibrate:
+                calibrations = replace(self, states=states).calibrations(examples, sizes)
+                for model, calibration in zip(models, calibrations, strict=True):
+                    model.calibration_ = calibration
+            fitted |= {(states, model.size_): model for model in models}
         return [
             copy(fitted[shape]).set_params(mixtures=size)
             for shape, size in zip(shapes, mixtures, strict=True)
         ]
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Score each sequence under each word's HMM, by the forward algorithm.
 
         Parameters
@@ -180,40 +194,40 @@ class WordHMM(HMMSettings, UnitModel):
 
         def guess(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             words = self._word_scores(vectors, lengths).argmax(axis=1)
-            return words, self.layout_.paths(words, self.lens_.nearness(vectors), lengths)
+            evidence = self.transform_.log_likelihoods(vectors)
+            return words, self.layout_.paths(words, evidence, lengths)
 
-        viewed = self.lens_.view(frames, lengths)
-        return self._word_scores(
-            self.lens_.adapted_to_words(viewed, lengths, speakers, guess, len(self.classes_)),
-            lengths,
-        )
+        vectors = self.transform_.project(frames, lengths)
+        vocabulary = len(self.classes_)
+        vectors = self.transform_.adapt_unsupervised(vectors, lengths, speakers, guess, vocabulary)
+        return self._word_scores(vectors, lengths)
 
-    def adapts(self, speakers: Any) -> bool:
+    def adapts(self, speakers: Speakers) -> bool:
         """See `UnitModel.adapts`."""
-        return self.lens_.adapts(speakers)
+        return self.transform_.adapts(speakers)
 
     def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        def score(batch: tuple[slice, slice]) -> np.ndarray:
-            rows, stretched = ragged.stretch(lengths[batch[0]], self.stays_.shape[1])
-            own = vectors[batch[1]][rows]
-            scores = self.mixtures_.log_likelihoods(own)
+        def score(vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            rows, stretched = ragged.stretch(lengths, self.stays_.shape[1])
+            scores = self.mixtures_.log_likelihoods(vectors[rows])
             if self.margin_:
-                scores = np.hstack([scores, self.margin_.log_likelihoods(own)])
+                scores = np.hstack([scores, self.margin_.log_likelihoods(vectors[rows])])
             ends: np.ndarray = trellis.forward(self._graph, scores, stretched)
             return logsumexp(ends.reshape(len(ends), len(self.classes_), -1))
 
-        return np.concatenate(self._map(score, ragged.batches(lengths, 4096)))
+        return np.concatenate(self._map_batches(score, vectors, lengths, _FRAMES_PER_BATCH))
 
-    def _learn_front(
-        self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
+    def _learn_front_end(
+        self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Speakers
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the temporal model's front end. Gives the frames within words, and lengths."""
-        self.lens_, self.margin_ = Lens(), None
+        self.transform_ = FeatureTransform()
+        self.margin_: Mixtures | None = None
         if not (self.project or self.margins or self.adapt):
             return frames, lengths
         self.layout_, positions = find_positions(frames, lengths, words, "auto", self.margins)
         speakers = adaptable(words, speakers)
-        vectors = self._learn_lens(frames, positions, lengths, self.layout_.count, speakers)
+        vectors = self._learn_transform(frames, positions, lengths, self.layout_.count, speakers)
         spoken = positions != MARGIN
         if not spoken.all():
             self.margin_ = chain.for_known_states(
@@ -221,49 +235,50 @@ class WordHMM(HMMSettings, UnitModel):
             )
         return vectors[spoken], ragged.sums(spoken, lengths).astype(int)
 
-    def _learn_lens(
-        self, frames: np.ndarray, labels: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+    def _learn_transform(
+        self,
+        frames: np.ndarray,
+        units: np.ndarray,
+        lengths: np.ndarray,
+        count: int,
+        speakers: Speakers,
     ) -> np.ndarray:
-        self.lens_, vectors = Lens.fit(
-            frames,
-            lengths,
-            labels,
-            count,
-            project=self.project,
-            speakers=speakers if self.adapt else None,
+        speakers = speakers if self.adapt else None
+        self.transform_, vectors = FeatureTransform.fit(
+            frames, lengths, units, count, project=self.project, speakers=speakers
         )
         return vectors
 
     def _learn_units(
-        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+        self,
+        frames: np.ndarray,
+        units: np.ndarray,
+        lengths: np.ndarray,
+        count: int,
+        speakers: Speakers,
     ) -> None:
-        vectors = self._learn_lens(frames, units, lengths, count, speakers)
+        vectors = self._learn_transform(frames, units, lengths, count, speakers)
         self.size_ = _AUTO_UNIT_MIXTURES if self.mixtures == "auto" else int(self.mixtures)
         self.mixtures_ = chain.for_known_states(vectors, units, count, self.size_, self)
 
     def _unit_scores(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Speakers, guess: np.ndarray | None
     ) -> np.ndarray:
-        vectors = self.lens_.adapted(self.lens_.view(frames, lengths), guess, lengths, speakers)
+        vectors = self.transform_.project(frames, lengths)
+        vectors = self.transform_.adapt(vectors, guess, lengths, speakers)
         return self.mixtures_.log_likelihoods(vectors)
 
-    def _calibrate_sweep(
-        self, examples: Examples, models: list[Self], states: int, sizes: list[int]
-    ) -> None:
-        def trial(known: Examples, held: Examples) -> tuple[np.ndarray, list[np.ndarray]]:
-            smaller = replace(self, states=states, calibrate=None).fit_sweep(
-                known.frames, known.labels, known.lengths, sizes, speakers=known.speakers
-            )
-            probes = held.frames
-            scores = [m.class_scores(probes, held.lengths, speakers=held.speakers) for m in smaller]
-            return smaller[0].classes_, scores
+    def _held_out_scores(
+        self, train: Examples, test: Examples, sizes: Sequence[int]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        models = replace(self, calibrate=None).fit_sweep(
+            train.frames, train.labels, train.lengths, sizes, speakers=train.speakers
+        )
+        frames = test.frames
+        scores = [m.class_scores(frames, test.lengths, speakers=test.speakers) for m in models]
+        return models[0].classes_, scores
 
-        if self.calibrate:
-            calibrations = self._calibrations(examples, trial, len(sizes))
-            for model, calibration in zip(models, calibrations, strict=True):
-                model.calibration_ = calibration
-
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, float]:
         """Report the sizes that fitting chose or had to limit.
 
         Returns
@@ -272,7 +287,7 @@ class WordHMM(HMMSettings, UnitModel):
             `chosen_states` and `chosen_mixtures` if either was "auto", and `capped_gaussians`, the
             mean number per state, if some states had too few frames.
         """
-        notes: dict[str, Any] = {}
+        notes: dict[str, float] = {}
         if not hasattr(self, "stays_"):
             return notes
         if "auto" in (self.states, self.mixtures):
@@ -281,7 +296,7 @@ class WordHMM(HMMSettings, UnitModel):
             notes["capped_gaussians"] = round(float(mean), 1)
         return notes
 
-    def to_hmmlearn(self, label: Any) -> Any:
+    def to_hmmlearn(self, label: Hashable) -> "GMMHMM":
         """Copy one word's model to hmmlearn, which must be installed.
 
         Parameters
@@ -296,29 +311,25 @@ class WordHMM(HMMSettings, UnitModel):
         """
         from hmmlearn.hmm import GMMHMM
 
-        if label not in self.classes_:
-            raise InputError(f"the model has no word {label!r}")
-        word, states = self.classes_.tolist().index(label), self.stays_.shape[1]
-        own = self.mixtures_.select(slice(word * states, (word + 1) * states))
-        model = GMMHMM(states, own.weights.shape[1], covariance_type="diag", init_params="")
-        model.n_features = len(own.origin)
-        model.startprob_, model.transmat_ = (
-            np.eye(states)[0],
-            chain.transition_matrix(self.stays_[word]),
-        )
-        model.weights_, model.means_, model.covars_ = own.padded(model.n_mix)
+        word = self._class_number(label)
+        states = self.stays_.shape[1]
+        mixtures = self.mixtures_.select(slice(word * states, (word + 1) * states))
+        model = GMMHMM(states, mixtures.weights.shape[1], covariance_type="diag", init_params="")
+        model.n_features = len(mixtures.origin)
+        model.startprob_ = np.eye(states)[0]
+        model.transmat_ = chain.transition_matrix(self.stays_[word])
+        model.weights_, model.means_, model.covars_ = mixtures.padded(model.n_mix)
         return model
 
     @cached_property
     def _graph(self) -> StateGraph:
         columns = np.arange(self.stays_.size).reshape(self.stays_.shape)
         if self.margin_:
-            return side_by_side(
-                [
-                    between_margins(own, self.stays_.size, np.r_[stays[:-1], 0.5])
-                    for own, stays in zip(columns, self.stays_, strict=True)
-                ]
-            )
+            graphs = [
+                between_margins(states, self.stays_.size, np.r_[stays[:-1], 0.5])
+                for states, stays in zip(columns, self.stays_, strict=True)
+            ]
+            return side_by_side(graphs)
         graph = side_by_side([chain.chain_graph(stays) for stays in self.stays_])
         return graph._replace(columns=columns.ravel())
 
@@ -330,49 +341,39 @@ class WordHMM(HMMSettings, UnitModel):
         states: int,
         sizes: list[int],
     ) -> list[Self]:
+        """A copy of the model, with trained chains, for each of the ascending `sizes`."""
         flat = Mixtures.flat(frames, states)
 
         def train(word: int) -> list[chain.Chain]:
-            own = labels == word
-            return list(
-                chain.grow(frames[ragged.rows_of(lengths, own)], lengths[own], flat, sizes, self)
-            )
+            tokens = labels == word
+            rows = ragged.rows_of(lengths, tokens)
+            return list(chain.grow(frames[rows], lengths[tokens], flat, sizes, self))
 
-        models = []
-        for size, chains in zip(
-            sizes, zip(*self._map(train, range(len(self.classes_))), strict=True), strict=True
-        ):
-            models.append(copy(self)._adopt(chains, size))
-        return models
+        by_word = self._map(train, range(len(self.classes_)))
+        by_size = zip(sizes, zip(*by_word, strict=True), strict=True)
+        return [copy(self)._adopt(chains, size) for size, chains in by_size]
 
     def _adopt(self, chains: tuple[chain.Chain, ...], size: int) -> Self:
         self.size_ = size
-        self.mixtures_ = joined([each.mixtures for each in chains])
-        self.stays_ = np.array([each.stays for each in chains])
-        self.history_ = [list(each.history) for each in chains]
+        self.mixtures_ = joined([word.mixtures for word in chains])
+        self.stays_ = np.array([word.stays for word in chains])
+        self.history_ = [list(word.history) for word in chains]
         return self
 
-    def _shape(
-        self, frames: np.ndarray, labels: np.ndarray, lengths: np.ndarray, speakers: Any, size: Any
-    ) -> tuple[int, int]:
+    def _choose_size(self, examples: Examples, size: int | Auto) -> tuple[int, int]:
         """States and Gaussians, with any `auto` settled by cross-validation."""
         all_states = _AUTO_STATES if self.states == "auto" else [int(self.states)]
         sizes = _AUTO_MIXTURES if size == "auto" else [int(size)]
         errors = np.zeros((len(all_states), len(sizes)))
-        groups = tuning.inner_groups(labels, speakers, _INNER_FOLDS)
-        for group in np.unique(groups) if errors.size > 1 and groups.any() else []:
-            held = groups == group
-            train, test = (frames[ragged.rows_of(lengths, side)] for side in (~held, held))
-            known, new = (
-                None if speakers is None else np.asarray(speakers)[side] for side in (~held, held)
-            )
+        words = np.searchsorted(self.classes_, examples.labels)
+        groups = tuning.inner_groups(words, examples.speakers, _INNER_FOLDS)
+        if errors.size == 1 or not groups.any():
+            return all_states[0], sizes[0]
+        for group in np.unique(groups):
+            train = examples.select(np.flatnonzero(groups != group))
+            test = examples.select(np.flatnonzero(groups == group))
             for row, states in zip(errors, all_states, strict=True):
-                models = replace(self, states=states, calibrate=None).fit_sweep(
-                    train, labels[~held], lengths[~held], sizes, speakers=known
-                )
-                row += [
-                    np.sum(model.predict(test, lengths[held], speakers=new) != labels[held])
-                    for model in models
-                ]
+                classes, results = replace(self, states=states)._held_out_scores(train, test, sizes)
+                row += [np.sum(classes[scores.argmax(axis=1)] != test.labels) for scores in results]
         best_states, best_size = np.unravel_index(errors.argmin(), errors.shape)
         return all_states[best_states], sizes[best_size]

@@ -1,28 +1,32 @@
 """HTM detectors of phone classes, joined into one model, with phones and a lexicon above them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotrace.errors import InputError
 from phonotrace.models import tuning
 from phonotrace.models.examples import Examples
-from phonotrace.models.htm.lexicon import Feedback, LexiconLayer
+from phonotrace.models.htm.counting import CountingTop
+from phonotrace.models.htm.lexicon import Feedback, LexiconLayer, Pronunciations
+from phonotrace.models.htm.readout import ReadOut
 from phonotrace.models.htm.settings import HTMSettings
-from phonotrace.models.htm.tops import CountingTop, ReadOut
 from phonotrace.models.htm.tree import Beliefs, Tree
-from phonotrace.models.inputs import one_each
+from phonotrace.models.inputs import Frames, Lengths, Speakers, one_each
 from phonotrace.models.positions import find_positions
 from phonotrace.models.units import ClassChain, UnitModel
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import logsumexp
 
-_TREE_FRAMES, _FRAMES_A_BATCH = 30_000, 8192
-_SUMMARY_INPUTS, _ENERGY_WEIGHT = 48, 0.5
-_LEAST_RATIO = 1e-3
-_SURROUNDINGS = np.arange(-4, 5)
+_TREE_FRAMES = 30_000  # five minutes at a 10 ms hop, which bounds the cost of training the tree
+_FRAMES_PER_BATCH = 8192
+_SUMMARY_FRAMES = 12_288  # the sample for the principal components, which bounds their cost
+_SUMMARY_INPUTS = 48  # principal components, and half as many again with articulators; empirical
+_ENERGY_WEIGHT = 0.5  # of the energy beside the beliefs; empirical
+_LEAST_RATIO = 1e-3  # of belief to prior, so that no one frame can rule out a word; empirical
+_SURROUNDINGS = np.arange(-4, 5)  # a class's own tree also learns from these frames; empirical
 
 
 @dataclass(kw_only=True, eq=False)
@@ -105,25 +109,19 @@ class HTM(HTMSettings, UnitModel):
     deltas: int | None = None
     cepstral: bool = False
 
-    evidence_scale: ClassVar = 0.5
-    usual_temperature: ClassVar = 0.25
-    calibration_frames: ClassVar = 25_000
+    evidence_scale: ClassVar = 0.5  # empirical
+    usual_temperature: ClassVar = 0.25  # empirical
+    calibration_frames: ClassVar = 25_000  # half the usual, to bound the cost
     dimensions: ClassVar = {"unit_counts_": ("unit",), "summary_": ("belief", "component")}
-
-    if TYPE_CHECKING:
-        tree_: Tree = field(init=False)
-        top_: CountingTop | ReadOut = field(init=False)
-        unit_counts_: np.ndarray = field(init=False)
-        group_sums_: dict[str, np.ndarray] = field(init=False)
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        lengths: Any = None,
+        X: Frames,
+        y: ArrayLike,
+        lengths: Lengths = None,
         *,
-        speakers: Any = None,
-        pronunciations: Mapping[Any, Sequence[str] | str] | None = None,
+        speakers: Speakers = None,
+        pronunciations: Pronunciations | None = None,
     ) -> Self:
         """Learn words, as chains of phone states above the tree.
 
@@ -146,25 +144,24 @@ class HTM(HTMSettings, UnitModel):
         self
         """
         frames, words, lengths = self._start_fit(X, y, lengths)
-        recorded, pronunciations = self.classes_, pronunciations or {}
+        recorded = self.classes_
+        pronunciations = pronunciations or {}
         self.classes_ = np.union1d(recorded, list(pronunciations)) if pronunciations else recorded
-        self.lexicon_ = layer = LexiconLayer.of(self.classes_.tolist(), pronunciations)
-        own = np.searchsorted(self.classes_, recorded)
-        numbers = layer.layout.numbers_of(own)
-        _, positions = find_positions(
-            self._cepstra(frames),
-            lengths,
-            words,
-            layer.layout.sizes[own],
-            True,
-            layer.states[numbers],
-        )
-        self.unit_classes_ = layer.parents
-        self._learn_units(frames, numbers[positions], lengths, layer.layout.count, speakers)
+        self.lexicon_ = LexiconLayer.of(self.classes_.tolist(), pronunciations)
+        layout = self.lexicon_.layout
+        recorded_numbers = np.searchsorted(self.classes_, recorded)
+        sizes = layout.sizes[recorded_numbers]
+        numbers = layout.numbers_of(recorded_numbers)
+        tied = self.lexicon_.states[numbers]
+        _, positions = find_positions(self._decorrelated(frames), lengths, words, sizes, True, tied)
+        self.unit_classes_ = self.lexicon_.parents
+        self._learn_units(frames, numbers[positions], lengths, layout.count, speakers)
         examples = Examples.of(frames, recorded[words], lengths, speakers)
-        return self._learn_confidence(examples, pronunciations=pronunciations)
+        return self._learn_confidence(examples, {"pronunciations": pronunciations})
 
-    def fit_frames(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit_frames(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Learn a detector of each class, from a class for each frame.
 
         Parameters
@@ -191,11 +188,12 @@ class HTM(HTMSettings, UnitModel):
             detector._start_fit(frames, classes == label, lengths, per_frame=True)
             near = (classes == label)[ragged.neighbours(lengths, _SURROUNDINGS)].any(axis=1)
             detector._learn_tree(frames[near], ragged.runs_within(near, lengths))
-            detector._learn_classes(frames, (classes == label) * (len(self.classes_) > 1), lengths)
+            targets = np.searchsorted(detector.classes_, classes == label)
+            detector._learn_classes(frames, targets, lengths)
             self.detectors_.append(detector)
         return self
 
-    def partial_fit_frames(self, X: Any, y: Any, lengths: Any = None) -> Self:
+    def partial_fit_frames(self, X: Frames, y: ArrayLike, lengths: Lengths = None) -> Self:
         """Train the top further. The points, groups and associations below it are kept.
 
         Parameters
@@ -224,13 +222,12 @@ class HTM(HTMSettings, UnitModel):
                 detector.partial_fit_frames(frames, labels == label, lengths)
             return self
         units = ClassChain.units_of(np.searchsorted(self.classes_, labels), lengths)
-        self.chain_ = ClassChain(
-            self.chain_.transitions + ragged.follow_counts(units, lengths, len(self.unit_counts_))
-        )
+        counts = ragged.follow_counts(units, lengths, len(self.unit_counts_))
+        self.chain_ = ClassChain(self.chain_.transitions + counts)
         self._learn_top(frames, units, lengths)
         return self
 
-    def frame_scores(self, X: Any, lengths: Any = None) -> np.ndarray:
+    def frame_scores(self, X: Frames, lengths: Lengths = None) -> np.ndarray:
         """Score each frame, given its whole sequence. This needs `fit_frames`.
 
         Parameters
@@ -248,10 +245,13 @@ class HTM(HTMSettings, UnitModel):
         if not self.separate:
             return super().frame_scores(X, lengths)
         self._probes(X, lengths)
-        logs = np.column_stack([each.frame_scores(X, lengths)[:, -1] for each in self.detectors_])
+        columns = [detector.frame_scores(X, lengths)[:, -1] for detector in self.detectors_]
+        logs = np.column_stack(columns)
         return logs - logsumexp(logs)[:, None]
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Sum the evidence over all paths through each word of the lexicon.
 
         Parameters
@@ -271,13 +271,12 @@ class HTM(HTMSettings, UnitModel):
         frames, lengths = self._probes(X, lengths)
         self._require("lexicon_", "fit")
 
-        def score(batch: tuple[slice, slice]) -> np.ndarray:
-            own = lengths[batch[0]]
-            return self.lexicon_.layout.word_scores(self.unit_scores(frames[batch[1]], own), own)
+        def score(frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            return self.lexicon_.layout.word_scores(self.unit_scores(frames, lengths), lengths)
 
-        return np.concatenate(self._map(score, ragged.batches(lengths, _FRAMES_A_BATCH)))
+        return np.concatenate(self._map_batches(score, frames, lengths, _FRAMES_PER_BATCH))
 
-    def beliefs(self, X: Any, lengths: Any = None) -> Beliefs:
+    def beliefs(self, X: Frames, lengths: Lengths = None) -> Beliefs:
         """Give every node's beliefs in its temporal groups.
 
         Parameters
@@ -295,15 +294,14 @@ class HTM(HTMSettings, UnitModel):
         """
         frames, lengths = self._probes(X, lengths)
         if self.separate and hasattr(self, "detectors_"):
-            trees = zip(self.classes_, self.detectors_, strict=True)
             return {
-                f"{label}.{name}": own
-                for label, each in trees
-                for name, own in each.beliefs(frames, lengths).items()
+                f"{label}.{name}": beliefs
+                for label, detector in zip(self.classes_, self.detectors_, strict=True)
+                for name, beliefs in detector.beliefs(frames, lengths).items()
             }
         return self.tree_.beliefs(frames, lengths)
 
-    def feedback(self, X: Any) -> Feedback:
+    def feedback(self, X: Frames) -> Feedback:
         """Send the lexicon's beliefs about one word back down the tree. This needs `fit`.
 
         Parameters
@@ -318,34 +316,42 @@ class HTM(HTMSettings, UnitModel):
         """
         frames, lengths = self._probes(X, [len(X)])
         self._require("lexicon_", "fit")
-        upward = self.top_.posteriors(self._top_inputs(frames, lengths), lengths)
+        groups = self.tree_.beliefs(frames, lengths)
+        upward = self.top_.posteriors(self._top_inputs(groups, frames), lengths)
         downward = self.lexicon_.layout.posteriors(self.unit_scores(frames, lengths))
-        groups, revised = self.tree_.beliefs(frames, lengths), {}
+        revised = {}
         for name, sums in self.group_sums_.items():
             expected = downward @ ((sums + 1) / (sums + 1).sum(axis=1, keepdims=True))
             weighted = groups[name] * expected / (sums + 1).sum(axis=0)
             revised[name] = weighted / weighted.sum(axis=1, keepdims=True)
-        return Feedback(
-            self.lexicon_.beliefs(upward, groups), self.lexicon_.beliefs(downward, revised)
-        )
+        bottom_up = self.lexicon_.beliefs(upward, groups)
+        return Feedback(bottom_up, self.lexicon_.beliefs(downward, revised))
 
     def _learn_units(
-        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
+        self,
+        frames: np.ndarray,
+        units: np.ndarray,
+        lengths: np.ndarray,
+        count: int,
+        speakers: Speakers,
     ) -> None:
         if not hasattr(self, "tree_"):
             self._learn_tree(frames, lengths)
         self.unit_counts_ = np.zeros(count, int)
-        self.group_sums_ = {}
+        self.group_sums_: dict[str, np.ndarray] = {}
         self._learn_top(frames, units, lengths)
 
     def _learn_tree(self, frames: np.ndarray, lengths: np.ndarray) -> None:
         levels = self.parse(self.get_params()).levels
         if max(self.top_sees or [1]) > len(levels):
             raise InputError(f"top_sees: the tree has only {len(levels)} levels")
-        bands, sampled = self._bands(frames), tuning.sample(lengths, _TREE_FRAMES, self.seed)
-        frames, lengths = frames[ragged.rows_of(lengths, sampled)], lengths[sampled]
+        bands = self._bands(frames)
+        sampled = tuning.sample(lengths, _TREE_FRAMES, self.seed)
+        frames = frames[ragged.rows_of(lengths, sampled)]
+        lengths = lengths[sampled]
         known = np.ma.masked_invalid(frames)
-        mean, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        mean = known.mean(axis=0).filled(0)
+        scale = known.std(axis=0).filled(0)
         self.tree_ = Tree(
             levels,
             bands,
@@ -356,60 +362,58 @@ class HTM(HTMSettings, UnitModel):
             np.where(scale > 0, scale, 1).astype(np.float32),
         )
         self.tree_.learn(frames, lengths, self)
-        seen = np.concatenate(
-            [
-                self._seen(self.tree_.beliefs(own, sizes), own)
-                for own, sizes in self._conditions(frames[: 3 * _FRAMES_A_BATCH // 2], lengths)
-            ]
-        )
-        # The top's inputs are the principal components of all that it sees, half whitened.
-        self.centre_ = seen.mean(axis=0)
-        variances, axes = np.linalg.eigh(np.cov(seen.T, bias=True))
+        self._learn_summary(frames[:_SUMMARY_FRAMES], lengths)
+
+    def _learn_summary(self, frames: np.ndarray, lengths: np.ndarray) -> None:
+        """Find the top's inputs: the principal components of all that it sees, half whitened.
+
+        `frames` may stop short of what `lengths` describes.
+        """
+        lengths = np.diff(np.unique(np.minimum(np.r_[0, np.cumsum(lengths)], len(frames))))
+        features = [
+            self._top_features(self.tree_.beliefs(condition, lengths), condition)
+            for condition in self._conditions(frames)
+        ]
+        stacked = np.concatenate(features)
+        self.centre_ = stacked.mean(axis=0)
+        variances, axes = np.linalg.eigh(np.cov(stacked.T, bias=True))
         kept = _SUMMARY_INPUTS * (3 if len(self.tree_.sensors) else 2) // 2
-        variances, axes = np.maximum(variances[::-1][:kept], 1e-9), axes[:, ::-1][:, :kept]
-        self.summary_ = (axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean())).astype(
-            np.float32
-        )
+        variances = np.maximum(variances[::-1][:kept], 1e-9)
+        axes = axes[:, ::-1][:, :kept] * variances**-0.25
+        self.summary_ = (axes / np.sqrt(np.sqrt(variances).mean())).astype(np.float32)
 
     def _learn_top(self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray) -> None:
-        inputs, count = [], len(self.unit_counts_)
-        for own, _ in self._conditions(frames, lengths):
-            for some, rows in ragged.batches(lengths, _FRAMES_A_BATCH):
-                beliefs = self.tree_.beliefs(own[rows], lengths[some])
-                inputs.append((self._seen(beliefs, own[rows]) - self.centre_) @ self.summary_)
-                for name, each in beliefs.items() if hasattr(self, "lexicon_") else ():
-                    np.add.at(
-                        self.group_sums_.setdefault(
-                            name, np.zeros((count, each.shape[1]), np.float32)
-                        ),
-                        units[rows],
-                        each,
-                    )
-        stacked, first = np.concatenate(inputs), not self.unit_counts_.any()
-        copies = len(stacked) // len(units)
+        inputs = []
+        count = len(self.unit_counts_)
+        conditions = self._conditions(frames)
+        for condition in conditions:
+            for some, rows in ragged.batches(lengths, _FRAMES_PER_BATCH):
+                beliefs = self.tree_.beliefs(condition[rows], lengths[some])
+                inputs.append(self._top_inputs(beliefs, condition[rows]))
+                if hasattr(self, "lexicon_"):
+                    for name, groups in beliefs.items():
+                        zeros = np.zeros((count, groups.shape[1]), np.float32)
+                        np.add.at(self.group_sums_.setdefault(name, zeros), units[rows], groups)
+        stacked = np.concatenate(inputs)
+        lengths = np.tile(lengths, len(conditions))
+        targets = np.tile(units, len(conditions))
+        first = not self.unit_counts_.any()
         if first:
             kind = CountingTop if self.top == "counting" else ReadOut
-            self.top_ = kind.start(stacked, np.tile(lengths, copies), self.unit_classes_, self.seed)
-        self.top_ = self.top_.trained(
-            stacked, np.tile(lengths, copies), np.tile(units, copies), self.seed, first=first
-        )
+            self.top_ = kind.start(stacked, lengths, self.unit_classes_, self.seed)
+        self.top_ = self.top_.trained(stacked, lengths, targets, self.seed, first=first)
         self.unit_counts_ = self.unit_counts_ + np.bincount(units, minlength=count)
 
-    def _conditions(
-        self, frames: np.ndarray, lengths: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _conditions(self, frames: np.ndarray) -> list[np.ndarray]:
         """The frames, and again without their articulators, so that the top learns both cases."""
-        lengths = np.diff(np.unique(np.minimum(np.r_[0, np.cumsum(lengths)], len(frames))))
-        yield frames, lengths
-        if np.isfinite(frames[:, self.tree_.bands.size :]).any():
-            yield (
-                np.where(
-                    np.arange(frames.shape[1]) < self.tree_.bands.size, frames, np.float32("nan")
-                ),
-                lengths,
-            )
+        audio_columns = self.tree_.bands.size
+        if not np.isfinite(frames[:, audio_columns:]).any():
+            return [frames]
+        audio_only = frames.copy()
+        audio_only[:, audio_columns:] = np.nan
+        return [frames, audio_only]
 
-    def _seen(self, beliefs: Beliefs, frames: np.ndarray) -> np.ndarray:
+    def _top_features(self, beliefs: Beliefs, frames: np.ndarray) -> np.ndarray:
         wanted = [
             beliefs[name]
             for name in self.tree_.nodes
@@ -417,25 +421,21 @@ class HTM(HTMSettings, UnitModel):
         ]
         return np.hstack([np.sqrt(np.hstack(wanted)), _ENERGY_WEIGHT * self.tree_.energy(frames)])
 
-    def _top_inputs(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return (
-            self._seen(self.tree_.beliefs(frames, lengths), frames) - self.centre_
-        ) @ self.summary_
+    def _top_inputs(self, beliefs: Beliefs, frames: np.ndarray) -> np.ndarray:
+        return (self._top_features(beliefs, frames) - self.centre_) @ self.summary_
 
     def _unit_scores(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Speakers, guess: np.ndarray | None
     ) -> np.ndarray:
         scores = np.empty((len(frames), len(self.unit_counts_)), np.float32)
         priors = self.unit_counts_ / self.unit_counts_.sum()
-        for some, rows in ragged.batches(lengths, _FRAMES_A_BATCH):
-            shares = self.top_.posteriors(
-                self._top_inputs(frames[rows], lengths[some]), lengths[some]
-            )
-            ratios = (
-                self.lexicon_.ratios(shares, priors)
-                if hasattr(self, "lexicon_")
-                else shares * (priors > 0) / (priors + 1e-4)
-            )
+        for some, rows in ragged.batches(lengths, _FRAMES_PER_BATCH):
+            beliefs = self.tree_.beliefs(frames[rows], lengths[some])
+            shares = self.top_.posteriors(self._top_inputs(beliefs, frames[rows]), lengths[some])
+            if hasattr(self, "lexicon_"):
+                ratios = self.lexicon_.ratios(shares, priors)
+            else:
+                ratios = np.where(priors > 0, shares / (priors + 1e-4), 0)
             scores[rows] = np.log(ratios + _LEAST_RATIO)
         return scores
 
@@ -447,15 +447,11 @@ class HTM(HTMSettings, UnitModel):
             raise InputError(f"{width} `audio_columns` do not fit X and `deltas`")
         return np.arange(width).reshape(orders, -1)
 
-    def _plain(self, frames: np.ndarray) -> np.ndarray:
-        return self._cepstra(frames)
-
-    def _cepstra(self, frames: np.ndarray) -> np.ndarray:
+    def _decorrelated(self, frames: np.ndarray) -> np.ndarray:
         """Decorrelated audio with loudness first, in which single Gaussians can find phones."""
         bands = self._bands(frames)
         channels = bands.shape[1]
-        cosines = np.cos(
-            np.pi / channels * np.outer(np.arange(channels) + 0.5, np.arange(min(channels, 13)))
-        )
-        basis = np.eye(channels) if self.cepstral else cosines
+        orders = np.arange(min(channels, 13))  # as many as the usual MFCCs
+        angles = np.pi / channels * np.outer(np.arange(channels) + 0.5, orders)
+        basis = np.eye(channels) if self.cepstral else np.cos(angles)
         return (np.nan_to_num(frames[:, bands]) @ basis.astype(np.float32)).reshape(len(frames), -1)

@@ -1,3 +1,5 @@
+"""The HTM's settings, which planning reads without importing anything numerical."""
+
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -8,11 +10,25 @@ from phonotrace.settings import Auto, Count, Positive, Seed, Settings, setting
 
 @dataclass(kw_only=True, eq=False)
 class Level(Settings):
+    """One level of the HTM's tree.
+
+    Parameters
+    ----------
+    nodes : int, default 1
+        Nodes, which share out the bands or the nodes below.
+    points : int, default 300
+        The most quantisation points per node.
+    groups : int, default 24
+        The most temporal groups per node.
+    span : int, default 0
+        A node also sees its input this many frames before and after.
+    """
+
     nodes: Annotated[int, Ge(1), Le(128)] = setting(
         1, "Nodes, which share out the bands or the nodes below."
     )
-    points: Annotated[int, Ge(2), Le(2000)] = setting(300, "The most quantisation points a node.")
-    groups: Annotated[int, Ge(2), Le(256)] = setting(24, "The most temporal groups a node.")
+    points: Annotated[int, Ge(2), Le(2000)] = setting(300, "The most quantisation points per node.")
+    groups: Annotated[int, Ge(2), Le(256)] = setting(24, "The most temporal groups per node.")
     span: Annotated[int, Ge(0), Le(50)] = setting(
         0, "A node also sees its input this many frames before and after."
     )
@@ -24,6 +40,8 @@ def _default_levels() -> tuple[Level, ...]:
 
 @dataclass(kw_only=True, eq=False)
 class HTMSettings(Settings):
+    """The settings of `HTM`, as a config gives them."""
+
     levels: Annotated[tuple[Level, ...], MinLen(1)] = field(
         default_factory=_default_levels,
         metadata={"description": "The tree, from the leaves to the root."},

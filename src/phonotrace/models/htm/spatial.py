@@ -4,28 +4,25 @@ import numpy as np
 
 from phonotrace.models.episodic.memory import TraceMemory
 
-_BLOCK, _BISECTIONS = 1500, 7
-# Learning stops after a block in which under this share of the inputs were new.
-_DRIED_UP = 0.01
-_FIRST_BLOCK_SHARE = 0.6
+_BLOCK = 1500  # inputs that are compared with one another at once, at a cost of its square
+_BISECTIONS = 7  # find D to within 1% of the range that is searched
+_LEAST_NEW_SHARE = 0.01  # learning stops after a block with fewer new points; empirical
+_FIRST_BLOCK_SHARE = 0.6  # of the points, which leaves room for later blocks; empirical
 
 
 def squared_distances(points: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """(point, input)"""
-    return TraceMemory(points, np.zeros(len(points), int), 1).distance_table(inputs)[
-        :, : len(inputs)
-    ]
+    """The squared Euclidean distances (point, input)."""
+    return TraceMemory.unlabelled(points).distance_table(inputs)[:, : len(inputs)]
 
 
 def nearest(points: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each input's nearest point, and its squared distance."""
-    winners, distances = np.empty(len(inputs), int), np.empty(len(inputs), np.float32)
+    winners = np.empty(len(inputs), int)
+    distances = np.empty(len(inputs), np.float32)
     for start in range(0, len(inputs), 512):
         table = squared_distances(points, inputs[start : start + 512])
-        winners[start : start + 512], distances[start : start + 512] = (
-            table.argmin(axis=0),
-            table.min(axis=0),
-        )
+        winners[start : start + 512] = table.argmin(axis=0)
+        distances[start : start + 512] = table.min(axis=0)
     return winners, distances
 
 
@@ -38,17 +35,17 @@ def quantise(inputs: np.ndarray, threshold: float | None, most: int) -> tuple[np
             block = block[nearest(points, block)[1] >= threshold**2]
         if len(block):
             table = squared_distances(block, block)
-            threshold = (
-                _threshold_for(table, most * _FIRST_BLOCK_SHARE) if threshold is None else threshold
-            )
+            if threshold is None:
+                threshold = _threshold_for(table, most * _FIRST_BLOCK_SHARE)
             block = block[_leaders(table, threshold**2, most - len(points))]
         points = np.concatenate([points, block])
-        if len(points) >= most or len(block) < _DRIED_UP * _BLOCK:
+        if len(points) >= most or len(block) < _LEAST_NEW_SHARE * _BLOCK:
             break
     return points, float(threshold or 0)
 
 
 def _leaders(table: np.ndarray, limit: float, most: float) -> list[int]:
+    """Leader clustering: in order, each input at least `limit` from all earlier leaders."""
     leaders: list[int] = []
     far = np.ones(len(table), bool)
     while len(leaders) < most and far[first := int(far.argmax())]:
@@ -59,12 +56,12 @@ def _leaders(table: np.ndarray, limit: float, most: float) -> list[int]:
 
 
 def _threshold_for(table: np.ndarray, wanted: float) -> float:
-    low, high = 0.0, float(np.sqrt(2 * table[:100].mean())) + 1e-6
+    low = 0.0
+    high = float(np.sqrt(2 * table[:100].mean())) + 1e-6
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        low, high = (
-            (middle, high)
-            if len(_leaders(table, middle**2, wanted + 1)) > wanted
-            else (low, middle)
-        )
+        if len(_leaders(table, middle**2, wanted + 1)) > wanted:
+            low = middle
+        else:
+            high = middle
     return high

@@ -1,27 +1,26 @@
 """The temporal pooler: points that follow one another in time make a group."""
 
+import math
+
 import numpy as np
 
 from phonotrace.numerics import ragged
 
-_NEIGHBOURS = 3
+_NEIGHBOURS = 3  # how many of a member's most adjacent points may join its group; empirical
 
 
 def adjacency(winners: np.ndarray, lengths: np.ndarray, count: int, lags: int) -> np.ndarray:
     """The symmetric time-adjacency matrix. Nearer lags count for more."""
-    counts = np.sum(
-        [
-            (lags + 1 - lag) * ragged.follow_counts(winners, lengths, count, lag)
-            for lag in range(1, lags + 1)
-        ],
-        axis=0,
-    )
+    counts = np.zeros((count, count), int)
+    for lag in range(1, lags + 1):
+        counts += (lags + 1 - lag) * ragged.follow_counts(winners, lengths, count, lag)
     return (counts + counts.T).astype(float)
 
 
 def agglomerative(matrix: np.ndarray, groups: int) -> np.ndarray:
     """Each point's group, by merging the groups most adjacent for their frequencies."""
-    links, owners = matrix + 1e-9, np.arange(len(matrix))
+    links = matrix + 1e-9
+    owners = np.arange(len(matrix))
     # The constant keeps two points that were seen once, together, from ranking first.
     totals = links.sum(axis=1) + 0.1 * links.sum() / len(links)
     affinity = links / np.outer(totals, totals)
@@ -40,7 +39,8 @@ def agglomerative(matrix: np.ndarray, groups: int) -> np.ndarray:
 def greedy(matrix: np.ndarray, groups: int) -> np.ndarray:
     """Numenta's way: from the most connected free point, spread to each member's top neighbours."""
     links = matrix - np.diag(np.diag(matrix))
-    owners, size = np.full(len(links), -1), -(-len(links) // groups)
+    owners = np.full(len(links), -1)
+    size = math.ceil(len(links) / groups)
     for group in range(groups):
         if not (owners < 0).any():
             break

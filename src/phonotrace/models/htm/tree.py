@@ -10,23 +10,44 @@ from phonotrace.models.htm.node import Node
 from phonotrace.models.htm.settings import HTMSettings, Level
 from phonotrace.numerics import ragged
 
-_SENSOR_LEVELS = (Level(nodes=4), Level(nodes=1, span=2))
-_ENERGY_WEIGHT = 0.3
+_SENSOR_LEVELS = (Level(nodes=4), Level(nodes=1, span=2))  # empirical
+_ENERGY_WEIGHT = 0.3  # of the energy beside the root's other inputs; empirical
 Beliefs = dict[str, np.ndarray]  # by node: `audio.LEVEL.NODE`, `sensors.LEVEL.NODE`, from 1
 Step = Callable[[str, np.ndarray, np.ndarray, Level], Node]
 
 
 @dataclass
 class Tree:
+    """The unsupervised nodes of an HTM.
+
+    Attributes
+    ----------
+    levels : tuple of Level
+    bands : ndarray of shape (order, channel)
+        The audio's columns, for each order of derivative.
+    loudness : ndarray
+        The channels whose mean is the overall energy.
+    sensors : ndarray
+        The columns that feed the articulator sub-tree.
+    transitions : bool
+        Whether nodes weigh their beliefs by their groups' transitions.
+    mean, scale : ndarray of shape (feature,)
+        These standardise the frames.
+    nodes : dict of Node
+        By name: `audio.LEVEL.NODE` or `sensors.LEVEL.NODE`, counted from 1.
+    associations : dict of ndarray
+        For each node of the sub-tree, the linear map from the audio leaves' beliefs to its expected
+        ones.
+    """
+
     levels: tuple[Level, ...]
-    bands: np.ndarray  # (order of derivative, channel): the audio's columns
-    loudness: np.ndarray  # the channels whose mean is the overall energy
-    sensors: np.ndarray  # the columns of the second sub-tree
+    bands: np.ndarray
+    loudness: np.ndarray
+    sensors: np.ndarray
     transitions: bool
     mean: np.ndarray
     scale: np.ndarray
     nodes: dict[str, Node] = field(default_factory=dict)
-    # From the audio leaves' beliefs to the expected ones of each node of the second sub-tree.
     associations: dict[str, np.ndarray] = field(default_factory=dict)
 
     dimensions: ClassVar = {
@@ -38,8 +59,8 @@ class Tree:
     def learn(self, frames: np.ndarray, lengths: np.ndarray, settings: HTMSettings) -> None:
         """Train level by level: a node learns only once those below it infer."""
 
-        def train(name: str, inputs: np.ndarray, own: np.ndarray, level: Level) -> Node:
-            return self.nodes.setdefault(name, Node.fit(inputs, own, level, settings))
+        def train(name: str, inputs: np.ndarray, lengths: np.ndarray, level: Level) -> Node:
+            return self.nodes.setdefault(name, Node.fit(inputs, lengths, level, settings))
 
         present = self._present(frames)
         self.sensors = self.sensors if present.any() else self.sensors[:0]
@@ -54,36 +75,32 @@ class Tree:
             }
 
     def beliefs(self, frames: np.ndarray, lengths: np.ndarray) -> Beliefs:
+        """Every node's beliefs (frame, group), by its name."""
         return self._pass(frames, lengths, lambda name, *_: self.nodes[name])
 
     def energy(self, frames: np.ndarray) -> np.ndarray:
         """Overall energy and its derivatives (frame, order)."""
         columns = self.bands[:, self.loudness]
-        return np.nan_to_num((frames[:, columns] - self.mean[columns]) / self.scale[columns]).mean(
-            axis=2
-        )
+        scaled = (frames[:, columns] - self.mean[columns]) / self.scale[columns]
+        return np.nan_to_num(scaled).mean(axis=2)
 
     def _pass(self, frames: np.ndarray, lengths: np.ndarray, step: Step) -> Beliefs:
         beliefs: Beliefs = {}
         scaled = np.nan_to_num((frames - self.mean) / self.scale, copy=False)
 
-        def climb(
-            branch: str, number: int, level: Level, parts: list[np.ndarray], own: np.ndarray
+        def run_level(
+            branch: str, number: int, level: Level, parts: list[np.ndarray], lengths: np.ndarray
         ) -> list[np.ndarray]:
             """Run one level, each node on its share of the parts; the messages for the next."""
             messages = []
-            for index, share in enumerate(
-                np.array_split(np.arange(len(parts)), min(level.nodes, len(parts))), 1
-            ):
-                inputs, name = (
-                    np.hstack([parts[each] for each in share]),
-                    f"{branch}.{number}.{index}",
-                )
+            shares = np.array_split(np.arange(len(parts)), min(level.nodes, len(parts)))
+            for index, share in enumerate(shares, 1):
+                inputs = np.hstack([parts[part] for part in share])
+                name = f"{branch}.{number}.{index}"
                 if level.span:
-                    inputs = ragged.stack(inputs, own, np.array([-level.span, 0, level.span]))
-                beliefs[name] = step(name, inputs, own, level).beliefs(
-                    inputs, own if self.transitions else None
-                )
+                    inputs = ragged.stack(inputs, lengths, np.array([-level.span, 0, level.span]))
+                node = step(name, inputs, lengths, level)
+                beliefs[name] = node.beliefs(inputs, lengths if self.transitions else None)
                 # Square roots make Euclidean distance between beliefs Hellinger's.
                 messages.append(np.sqrt(beliefs[name]))
             return messages
@@ -91,34 +108,34 @@ class Tree:
         parts = [scaled[:, columns] for columns in self.bands.T]
         for number, level in enumerate(self.levels, 1):
             if number == len(self.levels) > 1:
-                beside = [_ENERGY_WEIGHT * self.energy(frames)]
-                parts = [np.hstack([part, *beside]) for part in parts[:1]] + parts[1:]
-                parts += self._sensed(frames, scaled, lengths, beliefs, climb)
-            parts = climb("audio", number, level, parts, lengths)
+                parts[0] = np.hstack([parts[0], _ENERGY_WEIGHT * self.energy(frames)])
+                parts += self._sensor_messages(frames, scaled, lengths, beliefs, run_level)
+            parts = run_level("audio", number, level, parts, lengths)
         if len(self.levels) == 1:
-            self._sensed(frames, scaled, lengths, beliefs, climb)
+            self._sensor_messages(frames, scaled, lengths, beliefs, run_level)
         return beliefs
 
-    def _sensed(
+    def _sensor_messages(
         self,
         frames: np.ndarray,
         scaled: np.ndarray,
         lengths: np.ndarray,
         beliefs: Beliefs,
-        climb: Callable[..., list[np.ndarray]],
+        run_level: Callable[..., list[np.ndarray]],
     ) -> list[np.ndarray]:
         """Add the second sub-tree's beliefs, and give its message to the root."""
         if not len(self.sensors):
             return []
         present = self._present(frames)
         if present.any():
-            own = ragged.sums(present, lengths).astype(int)
-            own, positions = own[own > 0], scaled[:, self.sensors][present]
-            around = ragged.neighbours(own, np.array([-2, 2]))
+            sensed_lengths = ragged.sums(present, lengths).astype(int)
+            sensed_lengths = sensed_lengths[sensed_lengths > 0]
+            positions = scaled[:, self.sensors][present]
+            around = ragged.neighbours(sensed_lengths, np.array([-2, 2]))
             velocities = positions[around[:, 1]] - positions[around[:, 0]]
             parts = list(np.stack([positions, velocities]).transpose(2, 1, 0))
             for number, level in enumerate(_SENSOR_LEVELS, 1):
-                parts = climb("sensors", number, level, parts, own)
+                parts = run_level("sensors", number, level, parts, sensed_lengths)
         for name in filter(lambda name: name.startswith("sensors"), self.nodes):
             whole = np.ones((len(frames), self.nodes[name].size), np.float32)
             if name in self.associations and not present.all():
@@ -133,6 +150,5 @@ class Tree:
         return np.isfinite(frames[:, self.sensors]).any(axis=1)
 
     def _leaves(self, beliefs: Beliefs) -> np.ndarray:
-        return np.sqrt(
-            np.hstack([each for name, each in beliefs.items() if name.startswith("audio.1.")])
-        )
+        leaves = [beliefs[name] for name in beliefs if name.startswith("audio.1.")]
+        return np.sqrt(np.hstack(leaves))

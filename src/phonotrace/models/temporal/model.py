@@ -1,30 +1,29 @@
 """An episodic model with sequence: echoes are the evidence, and a forward pass orders them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from phonotrace.errors import InputError
 from phonotrace.models.adaptation import adaptable
 from phonotrace.models.episodic.explanation import Stretch, strongest
 from phonotrace.models.episodic.memory import Gaussian, TraceMemory
 from phonotrace.models.examples import Examples
-from phonotrace.models.inputs import one_each
-from phonotrace.models.lens import Lens
+from phonotrace.models.inputs import Frames, Lengths, Speakers, one_each
 from phonotrace.models.positions import MARGIN, Layout, find_positions
-from phonotrace.models.temporal.evidence import Recall, evidence_of
+from phonotrace.models.temporal.evidence import PositionMemory, evidence_of
 from phonotrace.models.temporal.settings import TemporalSettings
 from phonotrace.models.temporal.smoothing import smoothed
+from phonotrace.models.transform import FeatureTransform
 from phonotrace.models.units import UnitModel
 from phonotrace.numerics import ragged
 from phonotrace.numerics.logs import softmax
 
-# A word this far behind on the sampled memory is not echoed in full.
-_BEAM = 30.0
-_FRAMES_A_BATCH = 4096
+_BEAM = 30.0  # a word this far behind in log evidence is not echoed in full; empirical
+_FRAMES_PER_BATCH = 4096
 
 
 @dataclass(kw_only=True, eq=False)
@@ -86,7 +85,7 @@ class TemporalEcho(TemporalSettings, UnitModel):
     ['fall']
     """
 
-    usual_temperature: ClassVar = 0.2
+    usual_temperature: ClassVar = 0.2  # empirical
     dimensions: ClassVar = {
         "frames_": ("trace", "feature"),
         "traces_": ("trace", "discriminant"),
@@ -95,16 +94,9 @@ class TemporalEcho(TemporalSettings, UnitModel):
         "words_": ("episode",),
     }
 
-    if TYPE_CHECKING:
-        layout_: Layout = field(init=False)
-        lens_: Lens = field(init=False)
-        frames_: np.ndarray = field(init=False)
-        traces_: np.ndarray = field(init=False)
-        trace_positions_: np.ndarray = field(init=False)
-        lengths_: np.ndarray = field(init=False)
-        words_: np.ndarray = field(init=False)
-
-    def fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Find each frame's position in its word, and store it as a trace.
 
         Parameters
@@ -123,10 +115,36 @@ class TemporalEcho(TemporalSettings, UnitModel):
         self
         """
         frames, words, lengths = self._start_fit(X, y, lengths)
-        self._learn_words(frames, words, lengths, speakers)
+        self.words_ = words
+        self.layout_, positions = find_positions(
+            frames, lengths, words, self.positions, self.margins
+        )
+        count = self.layout_.count
+        self._learn_units(frames, positions, lengths, count, adaptable(words, speakers))
         return self._learn_confidence(Examples.of(frames, self.classes_[words], lengths, speakers))
 
-    def partial_fit(self, X: Any, y: Any, lengths: Any = None, *, speakers: Any = None) -> Self:
+    def _learn_units(
+        self,
+        frames: np.ndarray,
+        units: np.ndarray,
+        lengths: np.ndarray,
+        count: int,
+        speakers: Speakers,
+    ) -> None:
+        inputs = frames if self.project else np.nan_to_num(frames)
+        speakers = speakers if self.adapt else None
+        self.transform_, vectors = FeatureTransform.fit(
+            inputs, lengths, units, count, project=self.project, speakers=speakers
+        )
+        self.frames_ = frames.copy()
+        self.traces_ = smoothed(vectors, units, self.neighbours)
+        self.trace_positions_ = units
+        self.lengths_ = lengths
+        self.count_ = count
+
+    def partial_fit(
+        self, X: Frames, y: ArrayLike, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> Self:
         """Add episodes, of old or new words. The transform and the stored traces stay as they are.
 
         Parameters
@@ -148,52 +166,56 @@ class TemporalEcho(TemporalSettings, UnitModel):
             return self.fit(X, y, lengths, speakers=speakers)
         self._require("layout_", "fit")
         frames, lengths = self._probes(X, lengths)
-        labels, vectors = one_each(y, len(lengths), "y"), self._viewed(frames, lengths)
-        classes, old = np.union1d(self.classes_, labels), np.isin(labels, self.classes_)
-        positions, sizes = np.empty(len(frames), int), np.empty(len(classes), int)
-        sizes[np.searchsorted(classes, self.classes_)] = self.layout_.sizes
-        if not old.all():
-            new_classes, new_words = np.unique(labels[~old], return_inverse=True)
-            new_rows = ragged.rows_of(lengths, ~old)
-            own, found = find_positions(
-                frames[new_rows], lengths[~old], new_words, self.positions, self.layout_.margins
+        labels = one_each(y, len(lengths), "y")
+        vectors = self._projected(frames, lengths)
+        classes = np.union1d(self.classes_, labels)
+        known = np.isin(labels, self.classes_)
+        old_numbers = np.searchsorted(classes, self.classes_)
+        positions = np.empty(len(frames), int)
+        sizes = np.empty(len(classes), int)
+        sizes[old_numbers] = self.layout_.sizes
+        # New words get positions of their own, which renumbers those of the old words.
+        if not known.all():
+            new_classes, new_words = np.unique(labels[~known], return_inverse=True)
+            new_numbers = np.searchsorted(classes, new_classes)
+            rows = ragged.rows_of(lengths, ~known)
+            new_layout, found = find_positions(
+                frames[rows], lengths[~known], new_words, self.positions, self.layout_.margins
             )
-            sizes[np.searchsorted(classes, new_classes)] = own.sizes
+            sizes[new_numbers] = new_layout.sizes
+            positions[rows] = Layout(sizes, self.layout_.margins).numbers_of(new_numbers)[found]
         layout = Layout(sizes, self.layout_.margins)
-        renumbered = layout.numbers_of(np.searchsorted(classes, self.classes_))
-        if not old.all():
-            positions[new_rows] = layout.numbers_of(np.searchsorted(classes, new_classes))[found]
-        if old.any():
-            rows, words = ragged.rows_of(lengths, old), np.searchsorted(self.classes_, labels[old])
-            found = self.layout_.paths(
-                words, evidence_of(self._recall.sampled(vectors[rows])), lengths[old]
-            )
-            own_speakers = None if speakers is None else np.asarray(speakers)[old]
-            vectors[rows] = self.lens_.adapted(vectors[rows], found, lengths[old], own_speakers)
+        renumbered = layout.numbers_of(old_numbers)
+        # Tokens of known words are aligned by their echoes.
+        if known.any():
+            rows = ragged.rows_of(lengths, known)
+            words = np.searchsorted(self.classes_, labels[known])
+            evidence = evidence_of(self._memory.sampled(vectors[rows]))
+            found = self.layout_.paths(words, evidence, lengths[known])
+            speakers = None if speakers is None else np.asarray(speakers)[known]
+            vectors[rows] = self.transform_.adapt(vectors[rows], found, lengths[known], speakers)
             positions[rows] = renumbered[found]
         positions = np.r_[renumbered[self.trace_positions_], positions]
-        added = smoothed(
-            np.concatenate([self.traces_, vectors]), positions, self.neighbours, len(self.traces_)
+        vectors = np.concatenate([self.traces_, vectors])
+        self.traces_ = smoothed(vectors, positions, self.neighbours, len(self.traces_))
+        self.trace_positions_ = positions
+        self.words_ = np.r_[old_numbers[self.words_], np.searchsorted(classes, labels)]
+        self.frames_ = np.concatenate([self.frames_, frames])
+        self.lengths_ = np.r_[self.lengths_, lengths]
+        self.classes_ = classes
+        self.layout_ = layout
+        self.transform_ = self.transform_.renumbered(
+            renumbered, self.traces_, positions, layout.count
         )
-        self.words_ = np.searchsorted(classes, np.concatenate([self.classes_[self.words_], labels]))
-        self.frames_, self.lengths_ = (
-            np.concatenate([self.frames_, frames]),
-            np.r_[self.lengths_, lengths],
-        )
-        self.classes_, self.layout_, self.traces_, self.trace_positions_ = (
-            classes,
-            layout,
-            added,
-            positions,
-        )
-        self.lens_ = self.lens_.renumbered(renumbered, added, positions, layout.count)
-        vars(self).pop("_recall", None)
+        vars(self).pop("_memory", None)
         if self.verifier_:
             examples = Examples.of(self.frames_, classes[self.words_], self.lengths_)
             self.verifier_ = self.verifier_.updated(examples)
         return self
 
-    def class_scores(self, X: Any, lengths: Any = None, *, speakers: Any = None) -> np.ndarray:
+    def class_scores(
+        self, X: Frames, lengths: Lengths = None, *, speakers: Speakers = None
+    ) -> np.ndarray:
         """Sum the evidence over all paths through each word.
 
         Parameters
@@ -211,17 +233,15 @@ class TemporalEcho(TemporalSettings, UnitModel):
             Log evidence. With `prune`, that of clear losers comes from a sample of the memory.
         """
         frames, lengths = self._probes(X, lengths)
-        vectors = self._heard(frames, lengths, speakers)
-        batches = ragged.batches(lengths, _FRAMES_A_BATCH)
-        return np.concatenate(
-            self._map(lambda b: self._word_scores(vectors[b[1]], lengths[b[0]]), batches)
-        )
+        vectors = self._adapted(frames, lengths, speakers)
+        scores = self._map_batches(self._word_scores, vectors, lengths, _FRAMES_PER_BATCH)
+        return np.concatenate(scores)
 
-    def adapts(self, speakers: Any) -> bool:
+    def adapts(self, speakers: Speakers) -> bool:
         """See `UnitModel.adapts`."""
-        return self.lens_.adapts(speakers)
+        return self.transform_.adapts(speakers)
 
-    def echo_over_time(self, X: Any, *, others: Sequence[Any] = ()) -> np.ndarray:
+    def echo_over_time(self, X: Frames, *, others: Sequence[Frames] = ()) -> np.ndarray:
         """Follow each word's share of the echo through one sequence.
 
         Parameters
@@ -236,11 +256,11 @@ class TemporalEcho(TemporalSettings, UnitModel):
         ndarray of shape (frame, class)
             Shares. The margin has what a row lacks of 1.
         """
-        shares = np.exp(evidence_of(self._recall.exact(self._heard_among(X, others))))
+        shares = np.exp(evidence_of(self._memory.exact(self._adapted_among(X, others))))
         return np.add.reduceat(shares, self.layout_.firsts, axis=1)
 
     def explain(
-        self, X: Any, *, label: Any = None, episodes: int = 3, others: Sequence[Any] = ()
+        self, X: Frames, *, label: Hashable = None, episodes: int = 3, others: Sequence[Frames] = ()
     ) -> list[Stretch]:
         """Find the stored episodes that drove the recognition of one sequence.
 
@@ -260,111 +280,85 @@ class TemporalEcho(TemporalSettings, UnitModel):
         list of Stretch
             One for each position on the best path through the word, leaving out the margins.
         """
-        vectors, lengths = self._heard_among(X, others), np.array([len(X)])
-        if label is not None and label not in self.classes_:
-            raise InputError(f"the model has no word {label!r}")
-        word = (
-            self._word_scores(vectors, lengths).argmax()
-            if label is None
-            else self.classes_.tolist().index(label)
-        )
-        path = self.layout_.path(int(word), evidence_of(self._recall.exact(vectors)), lengths)
+        vectors = self._adapted_among(X, others)
+        lengths = np.array([len(X)])
+        if label is None:
+            word = int(self._word_scores(vectors, lengths).argmax())
+        else:
+            word = self._class_number(label)
+        path = self.layout_.path(word, evidence_of(self._memory.exact(vectors)), lengths)
         stretches = []
         for first, last in zip(*ragged.runs(path), strict=True):
             rows = np.flatnonzero(self.trace_positions_ == path[first])
             if path[first] != MARGIN and len(rows):
-                memory = TraceMemory(self.traces_[rows], 0 * rows, 1)
-                logs = memory.log_activations(vectors[first:last], Gaussian(self.sharpness))
-                shares = sum(softmax(each).sum(axis=0) for _, each in logs) / (last - first)
-                stretches.append(
-                    Stretch(
-                        int(first),
-                        int(last),
-                        strongest(rows, np.asarray(shares), self.lengths_, episodes),
-                    )
-                )
+                memory = TraceMemory.unlabelled(self.traces_[rows])
+                batches = memory.log_activations(vectors[first:last], Gaussian(self.sharpness))
+                shares = sum(softmax(logs).sum(axis=0) for _, logs in batches) / (last - first)
+                sources = strongest(rows, np.asarray(shares), self.lengths_, episodes)
+                stretches.append(Stretch(int(first), int(last), sources))
         return stretches
 
-    def _learn_words(
-        self, frames: np.ndarray, words: np.ndarray, lengths: np.ndarray, speakers: Any
-    ) -> None:
-        self.words_ = words
-        self.layout_, positions = find_positions(
-            frames, lengths, words, self.positions, self.margins
-        )
-        self._learn_units(
-            frames, positions, lengths, self.layout_.count, adaptable(words, speakers)
-        )
-
-    def _learn_units(
-        self, frames: np.ndarray, units: np.ndarray, lengths: np.ndarray, count: int, speakers: Any
-    ) -> None:
-        self.lens_, vectors = Lens.fit(
-            frames if self.project else np.nan_to_num(frames),
-            lengths,
-            units,
-            count,
-            project=self.project,
-            speakers=speakers if self.adapt else None,
-        )
-        self.frames_ = frames.copy()
-        self.traces_ = smoothed(vectors, units, self.neighbours)
-        self.trace_positions_ = units
-        self.lengths_ = lengths
-        self.count_ = count
-
     @cached_property
-    def _recall(self) -> Recall:
+    def _memory(self) -> PositionMemory:
         words = hasattr(self, "layout_")
         count = self.layout_.count if words else self.count_
-        return Recall(self.traces_, self.trace_positions_, count, self.sharpness, margin=words)
+        return PositionMemory(
+            self.traces_, self.trace_positions_, count, self.sharpness, margin=words
+        )
 
-    def _viewed(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self.lens_.view(frames, lengths))
+    def _projected(self, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(self.transform_.project(frames, lengths))
 
     def _unit_scores(
-        self, frames: np.ndarray, lengths: np.ndarray, speakers: Any, guess: np.ndarray | None
+        self, frames: np.ndarray, lengths: np.ndarray, speakers: Speakers, guess: np.ndarray | None
     ) -> np.ndarray:
-        vectors = self.lens_.adapted(self._viewed(frames, lengths), guess, lengths, speakers)
+        vectors = self.transform_.adapt(self._projected(frames, lengths), guess, lengths, speakers)
         first_pass = guess is None and self.prune and self.adapts(speakers)
-        return evidence_of((self._recall.sampled if first_pass else self._recall.exact)(vectors))
+        return evidence_of((self._memory.sampled if first_pass else self._memory.exact)(vectors))
 
-    def _heard(self, frames: np.ndarray, lengths: np.ndarray, speakers: Any) -> np.ndarray:
-        """The probes: viewed, and adapted to their speakers by their own echoes."""
+    def _adapted(self, frames: np.ndarray, lengths: np.ndarray, speakers: Speakers) -> np.ndarray:
+        """The probes: projected, and adapted to their speakers by their own echoes."""
         self._require("layout_", "fit")
 
         def guess(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            batches = ragged.batches(lengths, _FRAMES_A_BATCH)
-            guesses = self._map(lambda b: self._guess(vectors[b[1]], lengths[b[0]]), batches)
+            guesses = self._map_batches(self._guess, vectors, lengths, _FRAMES_PER_BATCH)
             words, positions = zip(*guesses, strict=True)
             return np.concatenate(words), np.concatenate(positions)
 
-        viewed = self._viewed(frames, lengths)
-        return self.lens_.adapted_to_words(viewed, lengths, speakers, guess, len(self.classes_))
+        vectors = self._projected(frames, lengths)
+        return self.transform_.adapt_unsupervised(
+            vectors, lengths, speakers, guess, len(self.classes_)
+        )
 
     def _guess(self, vectors: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each token's word and each frame's position, from a sample of the memory."""
-        evidence = evidence_of(self._recall.sampled(vectors))
+        evidence = evidence_of(self._memory.sampled(vectors))
         words = self.layout_.word_scores(evidence, lengths).argmax(axis=1)
         return words, self.layout_.paths(words, evidence, lengths)
 
-    def _heard_among(self, X: Any, others: Sequence[Any]) -> np.ndarray:
-        frames, lengths = self._probes([X, *others], None)
-        return self._heard(frames, lengths, 0 * lengths if len(others) else None)[: len(X)]
+    def _adapted_among(self, X: Frames, others: Sequence[Frames]) -> np.ndarray:
+        """One sequence's probes, adapted by it and `others` of the same speaker."""
+        frames, lengths = self._probes([np.asarray(sequence) for sequence in (X, *others)], None)
+        speakers = np.zeros_like(lengths) if len(others) else None
+        return self._adapted(frames, lengths, speakers)[: len(X)]
 
     def _word_scores(self, vectors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         if not self.prune:
-            return self.layout_.word_scores(evidence_of(self._recall.exact(vectors)), lengths)
-        echoes = self._recall.sampled(vectors)
+            return self.layout_.word_scores(evidence_of(self._memory.exact(vectors)), lengths)
+        echoes = self._memory.sampled(vectors)
         scores = self.layout_.word_scores(evidence_of(echoes), lengths)
         rivals = scores >= scores.max(axis=1, keepdims=True) - _BEAM
         unsure = rivals.sum(axis=1) > 1
         if unsure.any():
-            rows, rivals = ragged.rows_of(lengths, unsure), rivals[unsure]
-            vectors, echoes, lengths = vectors[rows], echoes[rows], lengths[unsure]
-            echoes[:, :1] = self._recall.exact(vectors, slice(0, 1))
+            rows = ragged.rows_of(lengths, unsure)
+            rivals = rivals[unsure]
+            vectors = vectors[rows]
+            echoes = echoes[rows]
+            lengths = lengths[unsure]
+            echoes[:, :1] = self._memory.exact(vectors, slice(0, 1))
             for word in np.flatnonzero(rivals.any(axis=0)).tolist():
-                rows, own = ragged.rows_of(lengths, rivals[:, word]), self.layout_.positions(word)
-                echoes[rows, own] = self._recall.exact(vectors[rows], own)
+                rows = ragged.rows_of(lengths, rivals[:, word])
+                positions = self.layout_.positions(word)
+                echoes[rows, positions] = self._memory.exact(vectors[rows], positions)
             scores[unsure] = self.layout_.word_scores(evidence_of(echoes), lengths)
         return scores

@@ -1,3 +1,5 @@
+"""The temporal model's settings, which planning reads without importing anything numerical."""
+
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,13 +10,15 @@ from phonotrace.settings import Auto, Positive, Seed, Settings, Share, setting
 
 @dataclass(kw_only=True, eq=False)
 class TemporalSettings(Settings):
+    """The settings of `TemporalEcho`, as a config gives them."""
+
     positions: Annotated[int, Ge(1), Le(200)] | Auto = setting(
-        "auto", "Positions a word. `auto`: one for each three frames of it, and at most 16."
+        "auto", "Positions per word. `auto`: one for each three frames of it, and at most 16."
     )
     margins: bool = setting(True, "Allow silence or noise before and after the word.")
     project: bool = setting(True, "Compare frames with their context, in a discriminant space.")
     neighbours: Annotated[int, Ge(0), Le(200)] = setting(
-        10, "Nearest fellows that each trace is averaged with."
+        10, "Each trace is averaged with this many of its nearest neighbours."
     )
     adapt: bool | Auto = setting(
         "auto",

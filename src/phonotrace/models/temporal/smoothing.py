@@ -1,4 +1,6 @@
-"""Each trace as the mean of itself and its nearest fellows."""
+"""Each trace as the mean of itself and its nearest neighbours."""
+
+import math
 
 import numpy as np
 
@@ -6,8 +8,8 @@ from phonotrace.models.episodic.memory import TraceMemory
 from phonotrace.numerics import ragged
 from phonotrace.numerics.jit import kernel
 
-# Larger classes are dealt into hands of this size, which keeps the time linear.
-_HAND = 1500
+# Neighbours are sought within interleaved partitions of a class, which keeps the time linear.
+_PARTITION_SIZE = 1500  # empirical
 
 
 def smoothed(
@@ -15,14 +17,15 @@ def smoothed(
 ) -> np.ndarray:
     """Average each vector, from `first` on, with the `neighbours` nearest that have its label."""
     traces = vectors.copy()
-    for own in ragged.members(labels, labels.max() + 1) if neighbours else ():
-        hands = -(-len(own) // _HAND)
-        for rows in (own[hand::hands] for hand in range(hands)):
-            if rows[-1] < first:
-                continue
-            hand = vectors[rows]
-            table = TraceMemory(hand, np.zeros(len(rows), int), 1).distance_table(hand)
-            traces[rows] = _nearest_means(table, hand, min(neighbours + 1, len(rows)))
+    if not neighbours:
+        return traces
+    for members in ragged.groups(labels):
+        partitions = math.ceil(len(members) / _PARTITION_SIZE)
+        for partition in range(partitions):
+            rows = members[partition::partitions]
+            if rows[-1] >= first:
+                table = TraceMemory.unlabelled(vectors[rows]).distance_table(vectors[rows])
+                traces[rows] = _nearest_means(table, vectors[rows], min(neighbours + 1, len(rows)))
     traces[:first] = vectors[:first]
     return traces
 
@@ -43,7 +46,7 @@ def _nearest_means(table: np.ndarray, vectors: np.ndarray, count: int) -> np.nda
                     place -= 1
                 distances[place], nearest[place] = distance, other
                 limit = distances[count - 1]
-        for fellow in nearest:
+        for neighbour in nearest:
             for k in range(vectors.shape[1]):
-                means[row, k] += vectors[fellow, k] / count
+                means[row, k] += vectors[neighbour, k] / count
     return means
