@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
 
 from phonotrace import HTM
-from phonotrace.models.htm import spatial, temporal, tops
+from phonotrace.models.htm import readout, spatial, temporal
 from phonotrace.models.htm.node import Node
 from phonotrace.models.htm.settings import HTMSettings, Level
 from phonotrace.resources import ROOT
@@ -105,11 +105,11 @@ def test_beliefs_are_gaussians_of_distance_and_transitions_clean_them():
 def test_the_read_outs_gradient_is_that_of_its_loss():
     rng, units = np.random.default_rng(0), np.array([0, 3, 2, 1])
     inputs, lengths = rng.standard_normal((4, 2)), np.array([4])
-    start = tops.ReadOut.start(inputs, lengths, np.array([0, 0, 1, 1]), 0)
-    model = tops.ReadOut(
+    start = readout.ReadOut.start(inputs, lengths, np.array([0, 0, 1, 1]), 0)
+    model = readout.ReadOut(
         start.parents, start.hidden.astype(float), 0.1 * rng.standard_normal(start.output.shape)
     )
-    gradients = model._gradients(tops.ragged.stack(inputs, lengths, tops._OFFSETS), units)
+    gradients = model._gradients(readout.ragged.stack(inputs, lengths, readout._OFFSETS), units)
     for weights, gradient in zip((model.hidden, model.output), gradients, strict=True):
         step, losses = 1e-6 * rng.standard_normal(weights.shape), []
         for _ in range(2):
