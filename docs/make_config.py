@@ -50,10 +50,7 @@ SECTIONS = {
     "`aligner`": AlignerSettings,
     "`decoder`": DecoderSettings,
     "`report`": schema.ReportSettings,
-    **{
-        f"`kind: {name}`": schema.EchoSettings if name == "minerva2" else kind.settings_class()
-        for name, kind in KINDS.items()
-    },
+    **{f"`kind: {name}`": kind.settings_class() for name, kind in KINDS.items()},
     "Each of an HTM's `levels`": Level,
 }
 

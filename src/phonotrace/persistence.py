@@ -12,6 +12,7 @@ import numpy as np
 
 from phonotrace import migrations, store
 from phonotrace.errors import InputError
+from phonotrace.models.kinds import KINDS
 
 # Stores name their classes by these keys, and loading builds nothing else.
 _MODULES = {
@@ -26,32 +27,27 @@ _MODULES = {
     "Episodes": "recognizer",
     "FeatureTransform": "models.transform",
     "FrontEnd": "features.frontend",
-    "GMM": "models.baselines.classic",
-    "HTM": "models.htm.model",
     "Hintzman": "models.episodic.hintzman",
-    "KNN": "models.baselines.classic",
     "Layout": "models.positions",
     "Level": "models.htm.settings",
     "Lexicon": "alignment.lexicon",
     "LexiconLayer": "models.htm.lexicon",
     "ListKind": "features.speakers",
     "Metric": "models.episodic.metric",
-    "Minerva2": "models.episodic.minerva2",
     "Mixtures": "models.hmm.mixtures",
     "Node": "models.htm.node",
     "PhoneModel": "alignment.trained",
     "Projection": "models.projection",
     "ReadOut": "models.htm.readout",
     "Recognizer": "recognizer",
-    "SVM": "models.baselines.classic",
     "SpeakerPrior": "features.speakers",
     "Templates": "models.verification",
-    "TemporalEcho": "models.temporal.model",
     "Tree": "models.htm.tree",
     "Verifier": "models.verification",
     "View": "features.view",
-    "WordHMM": "models.hmm.word",
 }
+for _kind in KINDS.values():
+    _MODULES[_kind.estimator.partition(":")[2]] = _kind.module.removeprefix("phonotrace.")
 
 
 def save(model: Any, path: Path | str) -> None:

@@ -154,6 +154,18 @@ def test_transcripts_and_microbeam(here):
         assert "beside it" in lonely.reason
 
 
+@pytest.mark.parametrize("suffix", [".txy", ".TXY"])
+@pytest.mark.parametrize("tier", ["words", "Lee"])
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("format", ["textgrid", "transcripts", "interviews"])
+def test_articulator_files_beside_textgrids_are_found(here, format, named, tier, suffix):
+    wav("c/JW11/a.wav")
+    write_textgrid(Path("c/JW11/a.TextGrid"), {tier: [Span(0.0, 0.2, "so")]}, 0.3)
+    write(f"c/JW11/a{suffix}", "".join(f"{6866 * row}" + "\t5" * 16 + "\n" for row in range(40)))
+    (found,) = listed(format, "c", **({"tiers": [tier]} if named else {})).values()
+    assert (found.ok, found.articulators) == (True, f"JW11/a{suffix}")
+
+
 def test_microbeam_phones_come_from_a_lab_file_or_from_annotations(here):
     wav("c/JW11/tp001.wav")
     write("times/tp001.lab", "0 0.1 s\n0.1 0.3 ow\n")

@@ -7,8 +7,9 @@ import pytest
 from phonotrace.corpora.splits import Fold
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.evaluation import paper
+from phonotrace.models.episodic.settings import EchoSettings
 from phonotrace.models.hmm.settings import HMMSettings
-from phonotrace.plan.schema import EchoSettings, FeatureSettings
+from phonotrace.plan.schema import FeatureSettings
 
 
 def quoted(kind, model, features):

@@ -18,6 +18,7 @@ from phonotrace.corpora.codes import (
     token_values,
 )
 from phonotrace.corpora.files import AUDIO, NO_COMPANION, walk
+from phonotrace.corpora.formats import FORMATS
 from phonotrace.corpora.formats.manifest import PATH_HEADERS
 from phonotrace.corpora.formats.table import FRAME_ORDER
 from phonotrace.corpora.inspection import Inspection
@@ -34,21 +35,7 @@ from phonotrace.text import ENCODING_MEND, read_bytes
 
 _SAMPLED_FILES = 20_000
 _SAMPLED = 5
-_TRANSCRIBED = ("interviews", "textgrid", "transcripts")
 _TABLES = (".csv", ".tsv", ".xlsx")
-# In order: each format, with a path that only it has.
-_SIGNS = {
-    "kaldi": r"^wav\.scp$",
-    "sphinx": r"\.fileids$",
-    "librispeech": r"\.trans\.txt$",
-    "arctic": r"etc/txt\.done\.data$",
-    "timit": r"\.phn$",
-    "xrmb": r"\.txy$",
-    "mocha": r"_\d+\.ema$",
-    "speech_commands": r"_nohash_\d+\.",
-    "ti46": r"\b\w\w[fm][1-8]s[e1-8]t\d\.",
-    "fsdd": r"(^|/)\d_[a-z]+_\d+\.wav$",
-}
 _LABELS = ("label", "word", "vowel", "class", "item", "stimulus", "target")
 _SPEAKERS = ("speaker", "talker", "subject", "participant")
 # Headers made only of these words describe the design or the place in a recording, not the sound.
@@ -65,7 +52,8 @@ def init(options: Namespace) -> None:
     problems = []
     faults: list[str] = []
     for corpus in _candidates(source):
-        if corpus["format"] == "folders" and faults:
+        traits = FORMATS[corpus["format"]]
+        if traits.labels_folders and faults:
             raise InputError("\n".join(list(dict.fromkeys(faults))[:_SAMPLED]))
         try:
             corpus["path"] = os.path.relpath(corpus["path"])
@@ -80,7 +68,7 @@ def init(options: Namespace) -> None:
         if usable := [each for each in utterances if each.ok]:
             break
         # Nor may transcripts that need mending let their folders pass for labels.
-        if corpus["format"] in _TRANSCRIBED:
+        if traits.has_transcripts:
             faults += [e.reason for e in utterances if e.path and NO_COMPANION not in e.reason]
     else:
         raise InputError(
@@ -96,7 +84,7 @@ def init(options: Namespace) -> None:
             )
         )
     experiment: dict[str, Any] = {"task": "align", "corpus": corpus}
-    if corpus["format"] == "table":
+    if traits.is_table:
         corpus["columns"] = _features(usable, corpus["columns"], source)
         experiment |= {
             "task": "words",
@@ -163,8 +151,8 @@ def _candidates(source: Path) -> Iterator[dict[str, Any]]:
         return
     paths = list(islice(walk(source), _SAMPLED_FILES))
     lowered = [path.lower() for path in paths]
-    for name, sign in _SIGNS.items():
-        if any(re.search(sign, path) for path in lowered):
+    for name, traits in FORMATS.items():
+        if traits.sign and any(re.search(traits.sign, path) for path in lowered):
             yield {"format": name, "path": source}
     for path in paths:
         if "/" not in path and path.lower().endswith(_TABLES):

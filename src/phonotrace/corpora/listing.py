@@ -17,7 +17,6 @@ from phonotrace.errors import InputError, suggest
 from phonotrace.resources import locate
 
 MAX_UTTERANCES = 2_000_000
-_LICENSED = {"ti46", "timit", "mocha", "xrmb"}
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Listing:
             "name": self.name,
             "format": settings.format,
             "synthetic": settings.synthetic,
-            "licensed": settings.format in _LICENSED
+            "licensed": settings.traits.licensed
             if settings.licensed is None
             else settings.licensed,
         }

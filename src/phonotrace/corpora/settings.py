@@ -5,27 +5,17 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
+from phonotrace.corpora.formats import FORMATS, Format
 from phonotrace.settings import Count, NotNegative, Positive, Settings, changed, required, setting
 
 Selection = dict[str, tuple[str, ...]]
 SENSOR_KEYS = ("sensors", "sensor_gap", "sensor_cutoff")
 _AUDIO_ONLY = ("channel", "pattern", "annotations", "corrections", *SENSOR_KEYS)
-_ONLY_FOR = {
-    "label": ("manifest", "table"),
-    "speaker": ("manifest", "table"),
-    "rows": ("table",),
-    "measured": ("table",),
-    "tiers": ("interviews", "textgrid", "transcripts"),
-    "phones": ("timit",),
-}
 
 
 @dataclass(kw_only=True, eq=False)
 class CorpusSettings(Settings):
-    format: Literal[
-        "manifest", "folders", "fsdd", "ti46", "timit", "speech_commands", "sphinx", "librispeech",
-        "arctic", "kaldi", "textgrid", "transcripts", "interviews", "mocha", "xrmb", "table",
-    ] = required("The layout; see [corpora](corpora.md).")  # fmt: skip
+    format: Literal[*FORMATS] = required("The layout; see [corpora](corpora.md).")  # type: ignore[valid-type]
     path: str | None = setting(
         None, "A file or folder, relative to the working directory. Only `fsdd` can do without."
     )
@@ -81,12 +71,17 @@ class CorpusSettings(Settings):
         None, "Keep audio out of reports. Unset: true for `ti46`, `timit`, `mocha` and `xrmb`."
     )
 
+    @property
+    def traits(self) -> Format:
+        """What the corpus's format declares."""
+        return FORMATS[self.format]
+
     def __post_init__(self) -> None:
-        if self.path is None and self.format != "fsdd":
+        if self.path is None and not self.traits.downloads:
             raise ValueError("`path` is required")
         if self.phones not in (61, 48, 39):
             raise ValueError("`phones` should be 61, 48 or 39")
-        if (self.format == "table") != bool(self.columns):
+        if self.traits.is_table != bool(self.columns):
             raise ValueError("`format: table` needs `columns`, and no other format takes them")
         try:
             "".encode(self.encoding or "utf-8")
@@ -95,10 +90,10 @@ class CorpusSettings(Settings):
                 f"`encoding` '{self.encoding}' is unknown; use a name such as cp1250 or shift_jis"
             ) from None
         for key in changed(self):
-            if self.format not in _ONLY_FOR.get(key, (self.format,)):
-                formats = " or ".join(_ONLY_FOR[key])
-                raise ValueError(f"`{key}` is for `format: {formats}`; remove it")
-            if self.format == "table" and key in _AUDIO_ONLY:
+            formats = sorted(name for name, each in FORMATS.items() if key in each.keys)
+            if formats and self.format not in formats:
+                raise ValueError(f"`{key}` is for `format: {' or '.join(formats)}`; remove it")
+            if self.traits.is_table and key in _AUDIO_ONLY:
                 raise ValueError(f"`{key}` is for recordings, not a table of features; remove it")
 
 

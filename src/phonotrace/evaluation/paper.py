@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from phonotrace.corpora.formats import FORMATS
 from phonotrace.corpora.splits import Fold
 from phonotrace.corpora.utterance import Utterance
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
@@ -43,6 +44,8 @@ _MODELS: dict[str, tuple[type[Settings], dict[str, Any]]] = {
     "minerva2": (Minerva2Settings, {"similarity": "euclidean", "balance": False, "weights": None}),
     "hmm": (HMMSettings, {"project": False, "margins": False, "adapt": False}),
 }
+# The settings that follow the kind in a key of `_FIGURES`.
+_PICKED_BY = {"minerva2": ("power", "context"), "hmm": ("states", "mixtures")}
 # These pick the figure, or change nothing that is recognised.
 _FREE = {"power", "states", "mixtures", "context", "seed", "echo_of", "frame_table", "test_streams"}
 
@@ -59,10 +62,9 @@ def error_rate(
         expected_features["sample_rate"] = _TI46_RATE
     if not (_agree(features, expected_features) and _agree(model, settings().as_dict() | stated)):
         return None
-    if kind == "hmm":
-        key = (kind, model["states"], model["mixtures"] if features["context"] == 1 else None)
-    else:
-        key = (kind, model["power"], features["context"])
+    if features["context"] != 1 and "context" not in _PICKED_BY[kind]:
+        return None
+    key = (kind, *((features | model)[name] for name in _PICKED_BY[kind]))
     percent = _FIGURES[condition].get(key)
     return None if percent is None else percent / 100
 
@@ -100,7 +102,7 @@ def is_replication(
     tested = [utterances[i] for fold in folds for i in fold.test if utterances[i].corpus == 0]
     speakers = _THINNED[condition][1] if condition in _THINNED else 16
     return (
-        corpus_format == "ti46"
+        FORMATS[corpus_format].is_papers
         and {each.columns["vocabulary"] for each in trained + tested} == {"ti_alpha"}
         and {each.columns["split"] for each in trained} == {"train"}
         and {each.columns["split"] for each in tested} == {"test"}

@@ -14,7 +14,6 @@ from phonotrace.models.kinds import KINDS
 from phonotrace.plan.jobs import CONFIG_FILES
 from phonotrace.plan.names import require_file_names
 from phonotrace.plan.schema import (
-    EchoSettings,
     ExperimentSettings,
     FeatureSettings,
     Run,
@@ -161,7 +160,7 @@ def _model_runs(
         if experiment.task not in KINDS[kind].tasks:
             able = ", ".join(name for name, each in KINDS.items() if experiment.task in each.tasks)
             raise InputError(f"{own_where}.kind: `{experiment.task}` needs one of {able}")
-        cls = EchoSettings if kind == "minerva2" else KINDS[kind].settings_class()
+        cls = KINDS[kind].settings_class()
         seed = {"seed": experiment.seed} if "seed" in field_types(cls) else {}
         features_where = f"{own_where if own else where}.features"
         for (outer, features), (inner, model) in product(

@@ -28,8 +28,8 @@ def memory(data: "Data") -> Cost:
 
 def training(run: Run, data: "Data") -> Cost:
     folds, frames, _ = data.extent
-    seconds = frames * folds / (1e5 if run.kind == "hmm" else 2e4)
-    if run.kind == "htm" and run.experiment.task == "phone_classes":
+    seconds = frames * folds / run.traits.training_speed
+    if run.traits.incremental and run.experiment.task == "phone_classes":
         return Cost(seconds, 900)
     # Folds are trained side by side, one a thread.
     return Cost(seconds, 300 + 6 * min(folds, Cost(seconds).threads) * _stored_megabytes(run, data))
@@ -37,7 +37,7 @@ def training(run: Run, data: "Data") -> Cost:
 
 def scoring(run: Run, data: "Data") -> Cost:
     _, stored, probes = data.extent
-    if run.kind in ("minerva2", "temporal", "knn"):
+    if run.traits.stores_frames:
         seconds = stored * probes * run.features.context / _PAIRS_A_SECOND
         return Cost(seconds, 400 + 5 * _stored_megabytes(run, data))
     return Cost(probes / 1e5, 400)

@@ -160,7 +160,7 @@ class Data:
         )
         jobs = []
         for source, labelled in zip(self.sources, self.corpora, strict=True):
-            if source.listing.settings.format == "table":
+            if source.listing.settings.traits.is_table:
                 if noise != "clean":
                     raise InputError("noise: a table of features has no audio to add it to")
                 jobs.append(Job("features", {}, {"corpus": [source.ingest]}, "table_features"))
@@ -192,7 +192,7 @@ class Preparation:
         for number, source in enumerate(sources):
             labelled = source.ingest
             usable = source.usable
-            if experiment.task != "words" and source.listing.settings.format == "table":
+            if experiment.task != "words" and source.listing.settings.traits.is_table:
                 raise InputError(f"`task: {experiment.task}` needs audio, not a table of features")
             cutting = experiment.task == "words" and needs_cutting(usable)
             needed = needed_tiers(experiment) if cutting or experiment.task != "words" else []

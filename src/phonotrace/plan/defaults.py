@@ -16,9 +16,9 @@ def settled_features(run: Run) -> FeatureSettings:
             "`ignore`"
         )
     # Moore & Maier's models hear the recordings as they are.
-    is_papers = features.normalize == "none" and (run.kind == "minerva2" or experiment.paper)
+    is_papers = features.normalize == "none" and (run.traits.hears_raw_audio or experiment.paper)
     hears_audio = (
-        experiment.corpus.format != "table"
+        not experiment.corpus.traits.is_table
         and "audio" in features.streams
         and "audio" in (features.test_streams or features.streams)
     )

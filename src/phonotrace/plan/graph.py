@@ -8,7 +8,6 @@ from typing import Any
 
 from phonotrace.errors import InputError
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
-from phonotrace.models.kinds import KINDS
 from phonotrace.plan import costs
 from phonotrace.plan.data import Data, Preparation, ReadCorpus, lexicon_of
 from phonotrace.plan.defaults import settled_features
@@ -19,8 +18,6 @@ from phonotrace.plan.unused import by_data, refuse_unused
 from phonotrace.plan.vetting import vet_echo_columns
 from phonotrace.settings import value_text
 
-# The setting that one job sweeps for each kind, sharing the work among its values.
-_SWEPT_TOGETHER = {"words": {"minerva2": "power", "hmm": "mixtures"}}
 _SUFFIXES = {
     "words": "_words",
     "phone_classes": "_classes",
@@ -71,7 +68,7 @@ def plan_experiment(runs: list[Run], sources: ReadCorpus, job_seconds: float) ->
             inputs |= {f"{role}{number}": each for role, each in jobs.items()}
             roots.append([source.root for source in data.sources])
             for run in group:
-                swept = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
+                swept = run.shared_sweep
                 variant = _values(group, swept).index(getattr(run.model, swept)) if swept else 0
                 entries.append(
                     _entry(run, number, variant)
@@ -94,7 +91,7 @@ def plan_experiment(runs: list[Run], sources: ReadCorpus, job_seconds: float) ->
         params | {"task": task} | runs[0].experiment.report.as_dict(),
         inputs | {"evaluate": [evaluate]},
         context={"roots": roots},
-        plugins=tuple(sorted({KINDS[run.kind].module for run in runs if run.kind})),
+        plugins=tuple(sorted({run.traits.module for run in runs if run.kind})),
         cost=costs.report(first),
     )
     outputs.copies = [evaluate, report]
@@ -119,8 +116,7 @@ def _entry(run: Run, number: int, variant: int) -> dict[str, Any]:
 def _grouped(runs: list[Run]) -> Iterable[list[Run]]:
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        together = _SWEPT_TOGETHER.get(run.experiment.task, {}).get(run.kind)
-        rest = {key: value for key, value in run.swept.items() if key != together}
+        rest = {key: value for key, value in run.swept.items() if key != run.shared_sweep}
         groups.setdefault(json.dumps([run.name, rest], sort_keys=True), []).append(run)
     return groups.values()
 
@@ -154,7 +150,7 @@ def _jobs_for(
         return {"corpora": data.corpora}
     if "articulators" in run.features.streams and not data.has_articulators:
         raise InputError("features.streams: none of the corpora has articulator files")
-    together = _SWEPT_TOGETHER.get(task, {}).get(run.kind)
+    together = run.shared_sweep
     name = slug(
         run.name, {key: value for key, value in run.swept.items() if key != together} | generation
     )
@@ -164,7 +160,7 @@ def _jobs_for(
         params["sweep"] = _values(group, together)
     training = {"split": [data.split], "features": features}
     testing, tested = training | {"heard": heard}, {"test_streams": run.features.test_streams}
-    if (task, run.kind) == ("words", "minerva2"):
+    if task == "words" and run.traits.word_stages == "memory, echo":
         if (run.model.weights or run.model.echo_of) and data.division:
             stored = sorted({i for fold in data.division.folds for i in fold.train})
             vet_echo_columns(run, [data.utterances[i] for i in stored])
@@ -178,8 +174,8 @@ def _jobs_for(
             data.job_seconds,
         )
     else:
-        plugins, suffix = (KINDS[run.kind].module,), _SUFFIXES[task]
-        inputs = training | ({"earlier": earlier} if earlier and run.kind == "htm" else {})
+        plugins, suffix = (run.traits.module,), _SUFFIXES[task]
+        inputs = training | ({"earlier": earlier} if earlier and run.traits.incremental else {})
         trained = _in_parts(
             "train",
             params | generation,
@@ -217,12 +213,12 @@ def _model_params(run: Run) -> dict[str, Any]:
         "view": _only(settled_features(run), ViewSettings),
         "adapts": model.get("adapt", False),
     }
-    if run.kind == "htm" and (
+    if run.traits.reads_channels and (
         run.features.context > 1 or run.features.position or run.features.streams[0] != "audio"
     ):
         raise InputError(
-            "features: `htm` has its own context, and takes audio first; remove `context` and "
-            "`position`, and begin `streams` with audio"
+            f"features: `{run.kind}` has its own context, and takes audio first; remove `context` "
+            "and `position`, and begin `streams` with audio"
         )
     if max(model.get("top_sees") or [0]) > len(model.get("levels", ())):
         raise InputError(
@@ -232,7 +228,7 @@ def _model_params(run: Run) -> dict[str, Any]:
         params |= {"classes": experiment.classes, "seed": experiment.seed}
     elif experiment.task == "continuous":
         params |= {"decoder": experiment.decoder.as_dict(), "seed": experiment.seed}
-    if experiment.task == "continuous" or (experiment.task, run.kind) == ("words", "htm"):
+    if run.takes_lexicon:
         params["lexicon"] = lexicon_of(experiment)
     return params
 

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 from phonotrace.alignment.settings import AlignerSettings, DecoderSettings
 from phonotrace.corpora.settings import CorpusSettings, SplitSettings
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
-from phonotrace.models.episodic.settings import Minerva2Settings
+from phonotrace.models.kinds import Kind, kind_named
 from phonotrace.settings import Positive, Seed, Settings, required, setting
 
 
@@ -22,15 +22,6 @@ class FeatureSettings(ViewSettings, FrontEndSettings):
         super().__post_init__()
         if self.test_streams is not None and not set(self.test_streams) & set(self.streams):
             raise ValueError("`test_streams` leaves none of `streams` to test on")
-
-
-@dataclass(kw_only=True, eq=False)
-class EchoSettings(Minerva2Settings):
-    """MINERVA2 in an experiment, where it can draw on the corpus's columns."""
-
-    weights: str | None = setting(None, "A column of numbers that multiply each token's traces.")
-    echo_of: tuple[str, ...] = setting((), "Further columns to echo, such as `speaker`.")
-    frame_table: bool = setting(False, "Also write `echo_frames.csv`, with a row a frame.")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -107,3 +98,19 @@ class Run:
     experiment: ExperimentSettings
     features: FeatureSettings
     model: Any
+
+    @property
+    def traits(self) -> Kind:
+        """What the model's kind declares."""
+        return kind_named(self.kind)
+
+    @property
+    def shared_sweep(self) -> str:
+        """The setting whose values share one job, if there is one."""
+        return self.traits.shared_sweep if self.experiment.task == "words" else ""
+
+    @property
+    def takes_lexicon(self) -> bool:
+        """Whether training needs pronunciations."""
+        task = self.experiment.task
+        return task == "continuous" or (task == "words" and self.traits.takes_pronunciations)

@@ -5,33 +5,19 @@ from collections.abc import Iterable, Iterator
 from phonotrace.corpora.settings import SENSOR_KEYS
 from phonotrace.errors import InputError
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
-from phonotrace.models.kinds import KINDS
 from phonotrace.plan.schema import Run
 from phonotrace.settings import changed, field_types
 
 # Each yields the keys that a run does not use, with the reason.
 Reasons = Iterator[tuple[str, str]]
 
-_WORDS, _SEQUENCES = ("words",), ("words", "continuous")
-# The keys that only some tasks use: an experiment's, and then each kind of model's.
+# The keys of an experiment that only some tasks use.
 _EXPERIMENT_TASKS = {
     "classes": ("phone_classes",),
     "decoder": ("continuous",),
-    "paper": _WORDS,
+    "paper": ("words",),
     "noise": ("words", "phone_classes", "continuous"),
     "split": ("words", "phone_classes", "continuous"),
-}
-_MODEL_TASKS: dict[str, dict[str, tuple[str, ...]]] = {
-    "minerva2": {"weights": _WORDS, "echo_of": _WORDS, "frame_table": _WORDS},
-    "hmm": {"states": _WORDS, "margins": _WORDS, "adapt": _SEQUENCES},
-    "temporal": {
-        "positions": _WORDS,
-        "margins": _WORDS,
-        "reject": _WORDS,
-        "adapt": _SEQUENCES,
-        "prune": _SEQUENCES,
-    },
-    "htm": {"separate": ("phone_classes",)},
 }
 
 
@@ -58,16 +44,15 @@ def refuse_unused(runs: Iterable[tuple[Run, Reasons]], where: str = "") -> None:
 def by_config(run: Run) -> Reasons:
     """What the config alone shows to be unused."""
     task = run.experiment.task
-    model_tasks = {
-        f"models.{run.name}.{key}": tasks for key, tasks in _MODEL_TASKS.get(run.kind, {}).items()
-    }
+    model_tasks = {f"models.{run.name}.{key}": tasks for key, tasks in run.traits.key_tasks.items()}
     for key, tasks in (_EXPERIMENT_TASKS | model_tasks).items():
         if task not in tasks:
             yield key, f"it is for `task: {' or '.join(tasks)}`"
     if run.experiment.aligner.model:
         yield "aligner.method", "a saved aligner is used as it is"
-    if run.kind == "htm" and "articulators" not in run.features.streams:
-        yield f"models.{run.name}.absent", "`features.streams` has no articulators"
+    if "articulators" not in run.features.streams:
+        for key in run.traits.articulator_keys:
+            yield f"models.{run.name}.{key}", "`features.streams` has no articulators"
     if "audio" not in run.features.streams:
         yield "noise", "`features.streams` has no audio"
     if not run.kind:
@@ -78,10 +63,9 @@ def by_config(run: Run) -> Reasons:
 
 def by_data(run: Run, *, aligns: bool, has_articulators: bool) -> Reasons:
     """What is unused because of what the corpora hold."""
-    task = run.experiment.task
     if not aligns:
         yield "aligner", "nothing needs aligning"
-        if task != "continuous" and (task, run.kind) != ("words", "htm"):
+        if not run.takes_lexicon:
             yield "lexicon", "nothing needs aligning, and no model takes pronunciations"
     if not has_articulators:
         yield from ((f"corpus.{key}", "there are no articulator files") for key in SENSOR_KEYS)
@@ -94,7 +78,7 @@ def _unused_features(run: Run) -> Reasons:
         yield from ((key, reason) for key in [*field_types(FrontEndSettings), *view])
     elif not run.kind:
         yield from ((key, "only models use it, and there are none") for key in view)
-    if run.experiment.corpus.format == "table":
+    if run.experiment.corpus.traits.is_table:
         yield from ((key, "a table's features are ready") for key in field_types(FrontEndSettings))
         yield from ((key, "a table has no audio") for key in ("padding", "level"))
     if run.features.kind not in ("mfcc", "plp"):
@@ -111,9 +95,8 @@ def _keys_set(run: Run) -> set[str]:
             keys.remove(section)
     for section in ("corpus", "aligner"):
         keys |= {f"{section}.{key}" for key in changed(getattr(experiment, section))}
-    kind_defaults = KINDS[run.kind].features if run.kind else {}
     features = changed(run.features).items()
-    keys |= {f"features.{key}" for key, value in features if value != kind_defaults.get(key)}
+    keys |= {f"features.{key}" for key, value in features if value != run.traits.features.get(key)}
     # To turn off what a task never does claims nothing false.
     model = changed(run.model).items() if run.model else ()
     return keys | {f"models.{run.name}.{key}" for key, value in model if value is not False}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phonotrace.corpora.formats import FORMATS
 from phonotrace.evaluation import paper
 from phonotrace.evaluation.outcomes import Outcome, Row, own_columns
 from phonotrace.evaluation.statistics import calibration_error
@@ -25,7 +26,7 @@ def run(work: Work) -> None:
     write_csv(
         work.output / "confusions.csv", (row for each in outcomes for row in each.confusions())
     )
-    episodic = [each for each in tested if each[0].plan["kind"] == "minerva2"]
+    episodic = [each for each in tested if each[0].traits.word_stages == "memory, echo"]
     by_frame = [each for each in episodic if each[0].plan["settings"]["frame_table"]]
     for name, chosen in (("echoes.csv", episodic), ("echo_frames.csv", by_frame)):
         if chosen:
@@ -71,7 +72,7 @@ def _outcome(entry: results.Entry, swept: Row, trials: np.ndarray) -> Outcome:
 
 def _paper_error_rate(entry: results.Entry) -> float | None:
     plan = entry.plan
-    if plan["noise"] != "clean" or entry.corpora[0]["format"] == "table":
+    if plan["noise"] != "clean" or FORMATS[entry.corpora[0]["format"]].is_table:
         return None
     if not paper.fits_condition(plan["paper"], plan["split"], entry.utterances, entry.folds):
         return None

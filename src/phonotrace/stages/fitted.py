@@ -35,7 +35,9 @@ def of_all_folds(entry: Entry) -> Recognizer:
                 return recognizer
     job = provenance(entry.folders("trained")[0])
     params = job["params"] | (
-        {"sweep": [entry.plan["settings"]["mixtures"]]} if "sweep" in job["params"] else {}
+        {"sweep": [entry.plan["settings"][entry.traits.shared_sweep]]}
+        if "sweep" in job["params"]
+        else {}
     )
     (recognizer,) = (
         import_module(job["modules"][0]).fit(trained.Training(params, data, tokens)).values()

@@ -12,6 +12,7 @@ from phonotrace.corpora import audio
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.errors import suggest
 from phonotrace.evaluation.edits import edits
+from phonotrace.models.kinds import kind_named
 from phonotrace.numerics import ragged
 from phonotrace.recognizer import Recognizer
 from phonotrace.report import media
@@ -26,7 +27,7 @@ from phonotrace.stages.work import Work, read_json
 _LONGEST_SECONDS, _EPISODES, _RIVALS, _SAME_SPEAKER = 12, 5, 3, 60
 _MOST_STORED_VALUES = 1.25e8
 # A model that can show its workings is preferred to one that is merely better.
-_TELLING = {"words": ("temporal", "minerva2", "htm"), "phone_classes": ("htm",)}
+_SHOWN_WORKINGS = {"words": ("echo", "adapted echo", "tree"), "phone_classes": ("tree",)}
 
 
 class Examples:
@@ -54,7 +55,7 @@ class Examples:
 
     def tree(self) -> list[list[dict[str, Any]]]:
         """The levels of the best HTM's first fold, from the root down."""
-        if not (run := next((row for row in self._ranked if row["kind"] == "htm"), None)):
+        if not (run := next((row for row in self._ranked if _workings(row) == "tree"), None)):
             return []
         model = fitted.of_fold(self._entry_of(run), 0).model
         levels: dict[str, list[dict[str, Any]]] = {}
@@ -70,7 +71,7 @@ class Examples:
     @cached_property
     def _run(self) -> Row:
         return next(
-            (row for row in self._ranked if row["kind"] in _TELLING.get(self._task, ())),
+            (row for row in self._ranked if _workings(row) in _SHOWN_WORKINGS.get(self._task, ())),
             self._ranked[0],
         )
 
@@ -140,7 +141,7 @@ class Examples:
             title,
             f"{facts} · {name_of(self._run)}" + " · shown without the noise" * (noise != "clean"),
         )
-        if self._task == "words" and self._run["kind"] in _TELLING["words"] and self._memory_fits:
+        if self._task == "words" and _workings(self._run) and self._memory_fits:
             self._add_workings(example, token, row)
         elif self._task != "words":
             tier = (
@@ -226,14 +227,14 @@ class Examples:
             ends = [(skipped, max(shown - skipped - len(values), 0))]
             return np.pad(values, ends + [(0, 0)] * (values.ndim - 1))[:shown]
 
-        if self._run["kind"] == "htm":
+        if _workings(self._run) == "tree":
             detectors = model.feedback(frames).bottom_up.classes
             example.add_curves("The class detectors", {k: padded(v) for k, v in detectors.items()})
             beliefs = model.beliefs(frames, [len(frames)])
             _add_beliefs(example, {name: padded(each) for name, each in beliefs.items()})
             return
         options: dict[str, Any] = {}
-        if self._run["kind"] == "temporal" and others:
+        if _workings(self._run) == "adapted echo" and others:
             options["others"] = ragged.split(side.frames(others), side.dataset.lengths[others])
         shares, classes = padded(model.echo_over_time(frames, **options)), model.classes_.tolist()
         rivals = [
@@ -246,7 +247,7 @@ class Examples:
             example.add_curves(
                 "The echo over time", {name: shares[:, classes.index(name)] for name in names}
             )
-        if self._run["kind"] == "temporal" and row["predicted"]:
+        if _workings(self._run) == "adapted echo" and row["predicted"]:
             options["label"] = row["predicted"]
         sources = recognizer.explain_frames(frames, skipped=skipped, episodes=20, **options)
         example.episodes = self._episodes(sources)
@@ -289,7 +290,7 @@ class Examples:
             "The class detectors",
             dict(zip(self._entry.stores[0]["class"].tolist(), posteriors.T, strict=True)),
         )
-        if self._run["kind"] == "htm":
+        if _workings(self._run) == "tree":
             recognizer, side, _ = self._model_for(token)
             heard = side.frames([token])[:shown]
             _add_beliefs(example, recognizer.model.beliefs(heard, [len(heard)]))
@@ -301,6 +302,10 @@ class Examples:
             for row in read_csv(self._work.input("evaluate") / "words.csv")
             if same_run(row, self._run)
         ]
+
+
+def _workings(run: Row) -> str:
+    return kind_named(run["kind"]).workings
 
 
 def _add_beliefs(example: Example, beliefs: dict[str, np.ndarray]) -> None:

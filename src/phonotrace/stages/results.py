@@ -13,6 +13,7 @@ from phonotrace import store
 from phonotrace.corpora.splits import Fold
 from phonotrace.corpora.utterance import Utterance, load_utterances
 from phonotrace.evaluation.outcomes import Outcome, Row, comparisons, own_columns, swept_text
+from phonotrace.models.kinds import Kind, kind_named
 from phonotrace.numerics.ragged import widened
 from phonotrace.sheets import header_of, with_own_columns, write_csv
 from phonotrace.stages.work import Work, read_json
@@ -49,6 +50,11 @@ class Entry:
     plan: dict[str, Any]
     inputs: dict[str, list[Path]]
     corpora: list[dict[str, Any]]
+
+    @property
+    def traits(self) -> Kind:
+        """What the model's kind declares."""
+        return kind_named(self.plan["kind"])
 
     def folders(self, role: str) -> list[Path]:
         return self.inputs.get(f"{role}{self.plan['jobs']}", [])

@@ -9,6 +9,7 @@ import numpy as np
 from phonotrace.errors import InputError
 from phonotrace.evaluation import events
 from phonotrace.models import tuning
+from phonotrace.models.kinds import kind_named
 from phonotrace.numerics import ragged
 from phonotrace.recognizer import Recognizer
 from phonotrace.stages.class_labels import classes_of
@@ -19,8 +20,6 @@ from phonotrace.stages.work import Work
 # A model that learns by parts gets this many frames at a time, which bounds its memory.
 _FRAMES_A_ROUND = 200_000
 _THRESHOLD_FRAMES, _THRESHOLD_GROUPS = 20_000, 5
-# These would find each training frame in their own memory, so their thresholds need held-out ones.
-_MEMORISING = ("minerva2", "temporal", "knn")
 
 
 def run(work: Work) -> None:
@@ -55,7 +54,8 @@ def fit(training: Training) -> dict[str, Recognizer]:
         model,
         tuning.inner_groups(0 * tokens, data.speakers[tokens], _THRESHOLD_GROUPS) == 0,
     )
-    if params["kind"] in _MEMORISING and not held.all():
+    # A model that would find each training frame in its own memory needs held-out ones.
+    if kind_named(params["kind"]).stores_frames and not held.all():
         judge, tokens = learn(training.new_model(), tokens[~held]), tokens[held]
     tokens = tokens[tuning.sample(data.lengths[tokens], _THRESHOLD_FRAMES, params["seed"])]
     best = _thresholds(judge, side, tokens, params["classes"])

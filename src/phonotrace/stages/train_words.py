@@ -4,6 +4,7 @@ from typing import Any
 
 from phonotrace.alignment.lexicon import Lexicon
 from phonotrace.alignment.words import citation_form
+from phonotrace.models.kinds import kind_named
 from phonotrace.recognizer import Recognizer
 from phonotrace.stages.trained import Training, train_folds
 from phonotrace.stages.work import Work
@@ -22,9 +23,10 @@ def fit(training: Training) -> dict[str, Recognizer]:
     )
     examples = side.frames(tokens), data.labels[tokens], data.lengths[tokens]
     options: dict[str, Any] = {"speakers": data.speakers[tokens]}
-    if sizes := training.params.get("sweep"):
-        fitted = zip(sizes, model.fit_sweep(*examples, sizes, **options), strict=True)
-        return {f".mixtures-{size}": training.recognizer(side.view, each) for size, each in fitted}
+    if values := training.params.get("sweep"):
+        key = kind_named(training.params["kind"]).shared_sweep
+        fitted = zip(values, model.fit_sweep(*examples, values, **options), strict=True)
+        return {f".{key}-{value}": training.recognizer(side.view, each) for value, each in fitted}
     if "lexicon" in training.params:
         lexicon = Lexicon.of(training.params["lexicon"], stress=False)
         forms = {label: citation_form(label, lexicon) for label in set(data.labels.tolist())}

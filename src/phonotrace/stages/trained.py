@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from phonotrace import parallel, persistence
 from phonotrace.features.frontend import FrontEnd
 from phonotrace.features.settings import ViewSettings
 from phonotrace.features.view import View
-from phonotrace.models.kinds import KINDS
+from phonotrace.models.kinds import kind_named
 from phonotrace.recognizer import Episodes, Recognizer
 from phonotrace.stages.dataset import Dataset, Side, dataset_of, heard_by
 from phonotrace.stages.work import Work, read_json
@@ -34,15 +34,15 @@ class Training:
         self.data = self.data.conditioned(ViewSettings(**self.params["view"]))
 
     def new_model(self) -> Any:
-        kind, front_end = KINDS[self.params["kind"]], self.data.front_end
-        known = {
-            key: value
-            for key, value in self.params["model"].items()
-            if key in vars(kind.settings_class()())
+        kind = kind_named(self.params["kind"])
+        estimator = kind.estimator_class()
+        parsed = vars(kind.settings_class().parse(self.params["model"]))
+        # Some settings are for the experiment's tables, and not for the estimator.
+        settings = {
+            each.name: parsed[each.name] for each in fields(estimator) if each.name in parsed
         }
-        settings = vars(kind.settings_class().parse(known))
-        model = kind.estimator_class()(**settings, n_jobs=self.threads, calibrate=self.calibrate)
-        if self.params["kind"] == "htm" and front_end:
+        model = estimator(**settings, n_jobs=self.threads, calibrate=self.calibrate)
+        if kind.reads_channels and (front_end := self.data.front_end):
             model.set_params(
                 audio_columns=len(self.data.columns(["audio"])),
                 deltas=front_end["deltas"],

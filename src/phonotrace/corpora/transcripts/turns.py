@@ -84,7 +84,7 @@ def _utterances(transcript: Transcript, path: Path, settings: CorpusSettings) ->
         chosen = _named(transcript.tiers, speech, settings.tiers, path)
         transcript.remarks += [(_NOT_NAMED, f"'{t.name}'") for t in speech if t not in chosen]
     else:
-        if settings.format == "textgrid" or not speech:
+        if settings.traits.labels_intervals or not speech:
             annotations.attach(recording, intervals_of(transcript.tiers, path))
             if recording.timing:
                 return [recording]
@@ -102,8 +102,7 @@ def _utterances(transcript: Transcript, path: Path, settings: CorpusSettings) ->
         if tier.is_speech and "+" in tier.name:
             transcript.remarks.append((_SHARED, f"'{tier.name}'"))
         for turn in _turns(transcript, tier, speaker):
-            # In `textgrid`, an interval's text is its label even if it is a phrase.
-            turn.label = turn.text if settings.format == "textgrid" else _label(turn.text)
+            turn.label = turn.text if settings.traits.labels_intervals else _label(turn.text)
             annotations.attach(turn, intervals)
             utterances.append(turn)
     if not utterances:

@@ -31,3 +31,12 @@ class Minerva2Settings(Settings):
     def __post_init__(self) -> None:
         if self.feature_weights is not None and self.similarity != "weighted":
             raise ValueError("`feature_weights` needs `similarity: weighted`")
+
+
+@dataclass(kw_only=True, eq=False)
+class EchoSettings(Minerva2Settings):
+    """MINERVA2 in an experiment, where it can draw on the corpus's columns."""
+
+    weights: str | None = setting(None, "A column of numbers that multiply each token's traces.")
+    echo_of: tuple[str, ...] = setting((), "Further columns to echo, such as `speaker`.")
+    frame_table: bool = setting(False, "Also write `echo_frames.csv`, with a row a frame.")
