@@ -92,6 +92,12 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("--episodes", type=int, default=3, help="how many for each stretch")
     for using in (recognize, explain):
         using.add_argument("--channel", type=int, help="the channel to use, from 1")
+    for opening in (export, recognize, explain):
+        opening.add_argument(
+            "--allow-import",
+            action="store_true",
+            help="import the module that a user's own model names, which runs its code",
+        )
     align = command("align", "using", "align one recording with its transcript", rows=True)
     align.add_argument("audio")
     align.add_argument(

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from dataclasses import fields
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from phonotrace import migrations, store
 from phonotrace.errors import InputError
-from phonotrace.models.kinds import KINDS
+from phonotrace.models.kinds import KINDS, OUTSIDE
 
 # Stores name their classes by these keys, and loading builds nothing else.
 _MODULES = {
@@ -46,7 +47,7 @@ _MODULES = {
     "Verifier": "models.verification",
     "View": "features.view",
 }
-for _kind in KINDS.values():
+for _kind in (*KINDS.values(), OUTSIDE):
     _MODULES[_kind.estimator.partition(":")[2]] = _kind.module.removeprefix("phonotrace.")
 
 
@@ -80,10 +81,38 @@ def save(model: Any, path: Path | str) -> None:
         shutil.rmtree(scratch)
 
 
-def load(path: Path | str) -> Any:
-    """Read a model that `save`, a run or `phonotrace export` wrote."""
+def load(path: Path | str, *, allow_import: bool = False) -> Any:
+    """Read a model that `save`, a run or `phonotrace export` wrote.
+
+    Parameters
+    ----------
+    path : path-like
+        The model's store.
+    allow_import : bool, default False
+        Whether a store of a user's own model may import the module that it names. That runs the
+        module's code, so allow it only for a store that you trust.
+
+    Returns
+    -------
+    Recognizer, estimator or Aligner
+        What was saved.
+
+    Raises
+    ------
+    InputError
+        If this is not a saved model, or it needs an import that is not allowed.
+    """
     reader = store.Reader(path, "model")
-    return _rebuild(reader.attributes["model"], reader)
+    return _rebuild(reader.attributes["model"], reader, allow_import)
+
+
+def require_permission(source: Path | str, target: str, allow_import: bool) -> None:
+    """Importing runs code, so a file alone must never bring it about."""
+    if not allow_import:
+        raise InputError(
+            f"{source}: this model needs to import {target!r}. If you trust that code, give "
+            "--allow-import, or allow_import=True in Python"
+        )
 
 
 def _require_replaceable(path: Path) -> None:
@@ -109,11 +138,14 @@ def _flatten(value: Any, name: str, axes: tuple[str, ...], arrays: dict[str, Any
     if isinstance(value, list | tuple):
         items = [child(index, item) for index, item in enumerate(value)]
         return {"tuple": items} if isinstance(value, tuple) else items
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+        return {"pairs": child("items", list(value.items()))}  # JSON's keys can only be text
     if isinstance(value, dict):
         return {
             "dict": {key: child(index, item) for index, (key, item) in enumerate(value.items())}
         }
-    if (kind := type(value).__name__) in _MODULES:
+    kind = type(value).__name__
+    if kind in _MODULES and type(value).__module__.startswith("phonotrace."):
         named = {"classes_": ("class",)} | getattr(value, "dimensions", {})
         keys = [each.name for each in fields(value) if each.name != "n_jobs"]
         fitted = [key for key in vars(value) if key.endswith("_") and not key.startswith("_")]
@@ -123,25 +155,33 @@ def _flatten(value: Any, name: str, axes: tuple[str, ...], arrays: dict[str, Any
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
-    raise InputError(f"cannot save {type(value).__name__}: it is not a phonotrace model")
+    raise InputError(
+        f"cannot save the {kind} in {name or 'this call'}: it is not a phonotrace model, an array, "
+        "a number, text, or a list or dict of those"
+    )
 
 
-def _rebuild(node: Any, reader: store.Reader) -> Any:
+def _rebuild(node: Any, reader: store.Reader, allow_import: bool) -> Any:
+    rebuild = partial(_rebuild, reader=reader, allow_import=allow_import)
     match node:
         case list():
-            return [_rebuild(item, reader) for item in node]
+            return [rebuild(item) for item in node]
         case {"array": name}:
             return reader[name]
         case {"tuple": items}:
-            return tuple(_rebuild(items, reader))
+            return tuple(rebuild(items))
         case {"dict": items}:
-            return {key: _rebuild(item, reader) for key, item in items.items()}
+            return {key: rebuild(item) for key, item in items.items()}
+        case {"pairs": items}:
+            return dict(rebuild(items))
         case {"class": kind, "parts": parts}:
             version = reader.attributes["phonotrace_format"]
             kind = migrations.class_name(version, kind)
             if kind not in _MODULES:
                 raise InputError(f"{reader.path}: it holds a {kind}; upgrade phonotrace to read it")
-            values = {key: _rebuild(part, reader) for key, part in parts.items()}
+            if OUTSIDE.estimator.endswith(f":{kind}"):
+                require_permission(reader.path, parts.get("target"), allow_import)
+            values = {key: rebuild(part) for key, part in parts.items()}
             values = migrations.upgraded(version, kind, values)
             fitted = {key: values.pop(key) for key in list(values) if key.endswith("_")}
             built = getattr(import_module(f"phonotrace.{_MODULES[kind]}"), kind)(**values)

@@ -292,6 +292,17 @@ def test_a_dask_cluster_gives_the_same_results_though_a_worker_dies_in_a_task(
     assert outcome(tmp_path) == expected
 
 
+def test_workers_find_a_users_model_and_refuse_it_once_it_is_edited(plain, cluster, tmp_path):
+    source = Path(shutil.copy(ROOT / "examples/centroids.py", tmp_path))
+    (experiment,) = plain[0].values()
+    experiments = {"e": experiment | {"models": {"m": {"kind": "centroids:NearestCentroid"}}}}
+    cluster()
+    run(tmp_path, experiments, scheduler="scheduler.json")
+    source.write_text(source.read_text() + "EDITED = True\n")
+    failed = run(tmp_path, experiments, scheduler="scheduler.json", ok=False)
+    assert "restarting any Dask workers" in failed.stderr
+
+
 def test_workers_with_other_code_are_refused(plain, cluster, tmp_path):
     other = Path(shutil.copytree(ROOT / "src", tmp_path / "other"))
     with (other / "phonotrace/errors.py").open("a") as file:

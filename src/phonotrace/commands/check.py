@@ -15,6 +15,7 @@ from phonotrace.corpora.settings import CorpusSettings
 from phonotrace.corpora.spelling import check_labels
 from phonotrace.corpora.utterance import Utterance, lacks_times
 from phonotrace.errors import InputError
+from phonotrace.models.kinds import OUTSIDE
 from phonotrace.plan.config import load_config
 from phonotrace.plan.data import Data, Preparation, needed_tiers, needs_cutting, read_lexicon
 from phonotrace.plan.digests import file_digest
@@ -24,6 +25,9 @@ from phonotrace.plan.sources import Source, unkeyed_source
 
 _LISTED = 30
 _LONGEST_PHRASE = 3
+_TRIAL_TOKENS = 60
+_TRIAL_FRAMES = 20
+_TRIAL_WIDTH = 39
 
 
 def check(options: Namespace) -> int:
@@ -72,6 +76,30 @@ def _lines(runs: list[Run], sources: _Sources, job_seconds: float) -> Iterator[s
             yield from _split(data)
     # Planning, as a run does it, finds whatever else the settings and corpora cannot do together.
     plan_experiment(runs, sources, job_seconds)
+    for run in runs:
+        if run.traits is OUTSIDE:
+            yield from map(_note, _try_model(run, preparation.of(run)))
+
+
+def _try_model(run: Run, data: Data) -> Iterator[str]:
+    """Run a user's own model on a few random tokens, to see that it has the right interface."""
+    import numpy as np
+
+    from phonotrace.models.outside.model import OutsideError, OutsideModel
+
+    model = OutsideModel(**vars(run.model), calibrate=None)
+    model.new_classifier()
+    # Two classes are a case of their own, and some models can do no other.
+    is_binary = len({each.label for each in data.utterances if each.ok}) == 2
+    labels = np.resize(["a", "b"] if is_binary else ["a", "b", "c"], _TRIAL_TOKENS)
+    lengths = np.full(_TRIAL_TOKENS, _TRIAL_FRAMES)
+    width = len(run.experiment.corpus.columns or ()) or _TRIAL_WIDTH
+    frames = np.random.default_rng(0).standard_normal((lengths.sum(), width))
+    try:
+        model.fit(frames, labels, lengths).class_scores(frames, lengths)
+    except OutsideError as error:
+        # It may need something of real data, so this does not show that a run would stop.
+        yield f"On random frames, {error}."
 
 
 def _unknown_words(data: Data) -> Iterator[str]:

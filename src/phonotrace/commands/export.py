@@ -124,10 +124,10 @@ def _from_jobs(evaluation: Path, options: Namespace) -> Recognizer:
     run = choose(job["params"]["runs"], options.model, options.set)
     entry = Entry(run, inputs, job["params"]["corpora"])
     if not options.fold:
-        return fitted.of_all_folds(entry)
+        return fitted.of_all_folds(entry, allow_import=options.allow_import)
     folds = [fold["name"] for fold in read_json(entry.folders("split")[0] / "folds.json")["folds"]]
     _require_fold(options.fold, folds)
-    return fitted.of_fold(entry, folds.index(options.fold))
+    return fitted.of_fold(entry, folds.index(options.fold), allow_import=options.allow_import)
 
 
 def _require_fold(fold: str, folds: list[str]) -> None:

@@ -24,16 +24,14 @@ def recognize(options: Namespace) -> None:
             raise InputError(f"{name}: there are no recordings in this folder")
         files += own
     print_rows(
-        _load(options.model).recognize(
-            *files, one_speaker=options.one_speaker, channel=options.channel
-        ),
+        _load(options).recognize(*files, one_speaker=options.one_speaker, channel=options.channel),
         options.format,
     )
 
 
 def explain(options: Namespace) -> None:
     print_rows(
-        _load(options.model).explain(
+        _load(options).explain(
             options.file, episodes=max(options.episodes, 1), channel=options.channel
         ),
         options.format,
@@ -86,8 +84,9 @@ def _channels(arguments: list[str]) -> int | dict[str, int] | None:
     return channels.get("", channels or None)
 
 
-def _load(path: str) -> Recognizer:
-    recognizer = persistence.load(path)
+def _load(options: Namespace) -> Recognizer:
+    path = options.model
+    recognizer = persistence.load(path, allow_import=options.allow_import)
     if not isinstance(recognizer, Recognizer):
         raise InputError(f"{path}: this model has no front end; write one with `phonotrace export`")
     return recognizer

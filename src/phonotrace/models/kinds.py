@@ -135,9 +135,16 @@ KINDS = {
     ),
     "gmm": Kind("baselines.classic:GMM", "baselines.settings:GMMSettings", _FRAMES, _SCALED),
 }
+# Every `kind: package.module:Class`.
+OUTSIDE = Kind(
+    "outside.model:OutsideModel",
+    "outside.settings:OutsideSettings",
+    _WORDS,
+    word_stages="train and score",
+)
 _NO_MODEL = Kind("", "", ())
 
 
 def kind_named(name: str) -> Kind:
     """The traits of a config's `kind`. A run that has no model has none of them."""
-    return KINDS.get(name, _NO_MODEL)
+    return OUTSIDE if ":" in name else KINDS.get(name, _NO_MODEL)

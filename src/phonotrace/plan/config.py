@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from phonotrace.errors import InputError, suggest
-from phonotrace.models.kinds import KINDS
+from phonotrace.models.kinds import KINDS, OUTSIDE, kind_named
+from phonotrace.models.outside.settings import OutsideSettings
 from phonotrace.plan.jobs import CONFIG_FILES
 from phonotrace.plan.names import require_file_names
 from phonotrace.plan.schema import (
@@ -27,6 +29,7 @@ from phonotrace.settings import field_types, in_brief, nested_settings
 MAX_RUNS = 5000
 _SECTIONS = ("split", "aligner", "decoder", "report")
 _EMPTY = (None, "", "~", "null", "Null", "NULL")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 Raw = dict[str, Any]
 
 
@@ -151,26 +154,56 @@ def _model_runs(
     own = _mapping(raw.pop("features", None), f"{own_where}.features")
     kinds = raw.pop("kind", name if name in KINDS else "")
     for kind in map(str, (kinds or [""]) if isinstance(kinds, list) else [kinds]):
-        if kind not in KINDS:
+        traits = kind_named(kind)
+        if not traits.estimator:
+            mend = "write your own as package.module:Class" if "." in kind else suggest(kind, KINDS)
             raise InputError(
                 f"{own_where}.kind: "
-                f"{f'{kind!r} is unknown' if kind else 'this key is required'}; "
-                f"{suggest(kind, KINDS)}"
+                f"{f'{kind!r} is unknown' if kind else 'this key is required'}; {mend}"
             )
-        if experiment.task not in KINDS[kind].tasks:
+        if experiment.task not in traits.tasks:
             able = ", ".join(name for name, each in KINDS.items() if experiment.task in each.tasks)
             raise InputError(f"{own_where}.kind: `{experiment.task}` needs one of {able}")
-        cls = KINDS[kind].settings_class()
+        cls = traits.settings_class()
         seed = {"seed": experiment.seed} if "seed" in field_types(cls) else {}
         features_where = f"{own_where if own else where}.features"
         for (outer, features), (inner, model) in product(
-            _variants(
-                FeatureSettings, KINDS[kind].features | shared | own, features_where, "features."
-            ),
-            _variants(cls, seed | raw, own_where, ""),
+            _variants(FeatureSettings, traits.features | shared | own, features_where, "features."),
+            _outside_variants(kind, raw, experiment.seed, own_where)
+            if traits is OUTSIDE
+            else _variants(cls, seed | raw, own_where, ""),
         ):
             swept = outer | inner | ({"kind": kind} if isinstance(kinds, list) else {})
             yield Run(name, kind, swept, experiment, features, model)
+
+
+def _outside_variants(kind: str, raw: Raw, seed: int, where: str) -> Iterator[tuple[Raw, Any]]:
+    """As `_variants`, for a user's class. It is not imported, so any list is taken as a sweep."""
+    options = {key: _typed(each if isinstance(each, list) else [each]) for key, each in raw.items()}
+    for key in (key for key in options if not options[key]):
+        raise InputError(f"{where}.{key}: the list is empty; give at least one value")
+    seen = set()
+    for values in islice(product(*options.values()), MAX_RUNS + 1):
+        chosen = dict(zip(options, values, strict=True))
+        swept = {key: value for key, value in chosen.items() if isinstance(raw[key], list)}
+        keywords = {key: value for key, value in chosen.items() if value is not None}
+        if repr(swept) not in seen:
+            seen.add(repr(swept))
+            yield swept, OutsideSettings(target=kind, keywords=keywords, seed=seed)
+
+
+def _typed(value: Any) -> Any:
+    """Text as the number, truth value or null that it spells."""
+    if isinstance(value, list):
+        return [_typed(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _typed(each) for key, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(value)
+    return None if value in _EMPTY else _TRUTH.get(value.lower(), value)
 
 
 def _variants(cls: Any, raw: Raw, where: str, prefix: str) -> list[tuple[Raw, Any]]:

@@ -4,11 +4,13 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from phonotrace.errors import InputError
 from phonotrace.features.settings import FrontEndSettings, ViewSettings
 from phonotrace.plan import costs
+from phonotrace.plan.code import outside_fingerprint
 from phonotrace.plan.data import Data, Preparation, ReadCorpus, lexicon_of
 from phonotrace.plan.defaults import settled_features
 from phonotrace.plan.jobs import Job
@@ -172,6 +174,18 @@ def _jobs_for(
             testing | {"memory": trained},
             costs.scoring(run, data),
             data.job_seconds,
+        )
+    elif run.traits.word_stages == "train and score":
+        trained = scores = _in_parts(
+            "train",
+            params | tested | {"source": outside_fingerprint(run.kind)},
+            testing,
+            costs.training(run, data),
+            data.job_seconds,
+            most=data.extent.folds,
+            module="outside_words",
+            plugins=(run.traits.module,),
+            context={"directory": str(Path.cwd())},
         )
     else:
         plugins, suffix = (run.traits.module,), _SUFFIXES[task]

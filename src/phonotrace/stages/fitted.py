@@ -4,7 +4,9 @@ from importlib import import_module
 
 import numpy as np
 
+from phonotrace import persistence
 from phonotrace.features.settings import ViewSettings
+from phonotrace.models.kinds import OUTSIDE, kind_named
 from phonotrace.plan.jobs import provenance
 from phonotrace.recognizer import Recognizer
 from phonotrace.settings import field_types
@@ -14,43 +16,51 @@ from phonotrace.stages.recall import Recall
 from phonotrace.stages.results import Entry
 
 
-def of_fold(entry: Entry, number: int) -> Recognizer:
-    if _is_recalled(entry):
-        data = _data(entry)
-        tokens = np.array(data.folds[number].train)
-        return _recalled(entry, data, tokens, data.speakers_tested(number))
-    return trained.load_fold(entry.folders("trained"), number)[entry.plan["variant"]]
+def of_fold(entry: Entry, number: int, *, allow_import: bool = False) -> Recognizer:
+    if _has_fold_models(entry):
+        return trained.load_fold(entry.folders("trained"), number)[entry.plan["variant"]]
+    data = _data(entry)
+    tokens = np.array(data.folds[number].train)
+    return _fitted(entry, data, tokens, data.speakers_tested(number), allow_import)
 
 
-def of_all_folds(entry: Entry) -> Recognizer:
+def of_all_folds(entry: Entry, *, allow_import: bool = False) -> Recognizer:
     """Trained on every token that any fold trains on, with its confidence set for new speakers."""
     data = _data(entry)
     tokens = np.unique(np.concatenate([fold.train for fold in data.folds]))
-    if _is_recalled(entry):
-        return _recalled(entry, data, tokens, "new_speakers")
     for number, fold in enumerate(data.folds):
-        if len(fold.train) == len(tokens):
+        if len(fold.train) == len(tokens) and _has_fold_models(entry):
             recognizer = of_fold(entry, number)
             if not recognizer.hears_words or recognizer.model.calibrate == "new_speakers":
                 return recognizer
+    return _fitted(entry, data, tokens, "new_speakers", allow_import)
+
+
+def _has_fold_models(entry: Entry) -> bool:
+    stage = provenance(entry.folders("trained")[0])["stage"]
+    return stage == "train" and entry.traits.word_stages != "train and score"
+
+
+def _fitted(
+    entry: Entry, data: Dataset, tokens: np.ndarray, calibrate: str, allow_import: bool
+) -> Recognizer:
     job = provenance(entry.folders("trained")[0])
-    params = job["params"] | (
-        {"sweep": [entry.plan["settings"][entry.traits.shared_sweep]]}
-        if "sweep" in job["params"]
-        else {}
-    )
-    (recognizer,) = (
-        import_module(job["modules"][0]).fit(trained.Training(params, data, tokens)).values()
-    )
+    if job["stage"] == "memory":
+        return _recalled(entry, data, tokens, calibrate)
+    params = job["params"]
+    if "sweep" in params:
+        params["sweep"] = [entry.plan["settings"][entry.traits.shared_sweep]]
+    if kind_named(params["kind"]) is OUTSIDE:
+        persistence.require_permission(entry.plan["model"], params["kind"], allow_import)
+    # Results may come from anyone, so their record can name only one of our own stages.
+    stage = import_module(f"phonotrace.stages.{job['modules'][0].rpartition('.')[2]}")
+    recognizer: Recognizer
+    (recognizer,) = stage.fit(trained.Training(params, data, tokens, calibrate=calibrate)).values()
     return recognizer
 
 
 def _data(entry: Entry) -> Dataset:
     return Dataset(entry.folders("split")[0], entry.folders("features"))
-
-
-def _is_recalled(entry: Entry) -> bool:
-    return (entry.folders("trained")[0] / "memory.zarr").exists()
 
 
 def _recalled(entry: Entry, data: Dataset, tokens: np.ndarray, calibrate: str) -> Recognizer:
