@@ -1,24 +1,27 @@
 """phonotrace: `snakemake -j 16 [--configfile my.yaml]`.
 
 The plan turns the config into jobs, each named by a key that covers its settings, inputs and code.
+A job's files appear together in cache/STAGE/KEY/, and the marker `done` stands for them all.
+
+To add rules, include this file in a Snakefile of your own, as docs/extending.md shows.
 """
 
 from phonotrace.plan.rules import Rules
 
-planned = Rules(workflow)
+planned = Rules(workflow, included=workflow.snakefile != str(workflow.main_snakefile))
+if planned.included:
+    config["user"] = planned.user_settings()
 
 
 wildcard_constraints:
-    key="[0-9a-f]{20}",
-
-
-localrules:
-    all,
-    split,
-    publish,
+    job_key="[0-9a-f]{20}",
 
 
 rule all:
+    """Run and publish every experiment."""
+    name:
+        planned.name("all")
+    localrule: True
     input:
         planned.targets,
 
@@ -31,13 +34,20 @@ include: "workflow/rules/score.smk"
 include: "workflow/rules/results.smk"
 
 
-onstart:
-    planned.handle_interrupts()
+# A workflow has one handler of each kind, and those of an including Snakefile come first.
+if "onstart" not in globals():
+
+    onstart:
+        planned.start()
 
 
-onsuccess:
-    planned.finish()
+if "onsuccess" not in globals():
+
+    onsuccess:
+        planned.finish()
 
 
-onerror:
-    planned.report_failures()
+if "onerror" not in globals():
+
+    onerror:
+        planned.report_failures()

@@ -36,6 +36,7 @@ experiments:
 - A model's `features` override the experiment's. A model named for a kind needs no `kind`.
 - Paths are relative to the working directory. `bundled:NAME` is a file of the shipped `data/`.
 - Values are read as text first, so `yes`, `no` and `010` stay labels.
+- The top-level key `user` holds settings for [your own rules](extending.md#your-own-rules).
 - Top-level keys that begin with `_` are ignored, which gives YAML anchors a home. Anchors may
   stand for up to 100,000 values, and may not refer to themselves. Plain `snakemake --configfile`
   reads the file first, and can hang on such mappings; `phonotrace check` and `run` refuse them.

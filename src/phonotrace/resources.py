@@ -5,6 +5,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 # A checkout's own files come first, because an editable install's copies go stale.
 ROOT = _PACKAGE.parents[1] if (_PACKAGE.parents[1] / "Snakefile").exists() else _PACKAGE / "bundled"
+SNAKEFILE = ROOT / "Snakefile"
 
 
 def locate(path: str) -> Path:

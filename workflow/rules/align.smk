@@ -1,12 +1,32 @@
-use rule ingest as align with:
+rule align:
+    """Train an aligner on a corpus, and make the times of its words and phones."""
+    name:
+        planned.name("align")
+    input:
+        corpus=planned.made_by("ingest"),
     output:
-        "cache/align/{key}/done",
+        "cache/align/{job_key}/done",
     log:
-        "logs/align/{key}.log",
+        "logs/align/{job_key}.log",
+    threads: planned.threads
+    resources:
+        **planned.resources,
+    shell:
+        planned.command("align")
 
 
-use rule ingest as cut with:
+rule cut:
+    """Make a corpus of word tokens from sentences whose words have times."""
+    name:
+        planned.name("cut")
+    input:
+        sentences=planned.made_by("ingest", "align", "cut"),
     output:
-        "cache/cut/{key}/done",
+        "cache/cut/{job_key}/done",
     log:
-        "logs/cut/{key}.log",
+        "logs/cut/{job_key}.log",
+    threads: planned.threads
+    resources:
+        **planned.resources,
+    shell:
+        planned.command("cut")

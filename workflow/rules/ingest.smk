@@ -1,22 +1,34 @@
-# Every other rule takes its inputs, resources and command from this one.
 rule ingest:
-    input:
-        planned.inputs,
+    """Check a corpus's recordings and labels, and make its table of utterances.
+
+    The corpus's files are not listed as inputs, because the key covers their content.
+    """
+    name:
+        planned.name("ingest")
     output:
-        "cache/ingest/{key}/done",
+        "cache/ingest/{job_key}/done",
     log:
-        "logs/ingest/{key}.log",
+        "logs/ingest/{job_key}.log",
     threads: planned.threads
     resources:
-        mem_mb=planned.megabytes,
-        runtime=planned.minutes,
-        processes=1,
+        **planned.resources,
     shell:
-        planned.command
+        planned.command("ingest")
 
 
-use rule ingest as split with:
+rule split:
+    """Divide the utterances into folds, each with a training set and a test set."""
+    name:
+        planned.name("split")
+    localrule: True
+    input:
+        corpora=planned.made_by("ingest", "align", "cut"),
     output:
-        "cache/split/{key}/done",
+        "cache/split/{job_key}/done",
     log:
-        "logs/split/{key}.log",
+        "logs/split/{job_key}.log",
+    threads: planned.threads
+    resources:
+        **planned.resources,
+    shell:
+        planned.command("split")

@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from phonotrace.plan.jobs import CACHE, CONFIG_FILES
-from phonotrace.resources import ROOT
+from phonotrace.resources import ROOT, SNAKEFILE
 
 _PROFILES = {"slurm": ROOT / "workflow" / "profiles" / "slurm"}
 
@@ -41,5 +41,8 @@ def snakemake_arguments(options: Namespace) -> list[str]:
     # Left to search, Snakemake would take any folder named `default` for the profile.
     own_profile = Path("profiles", "default", "config.yaml")
     workflow_profile = own_profile if own_profile.is_file() else ROOT / own_profile
-    arguments += ["--workflow-profile", str(workflow_profile)]
-    return [*arguments, "--snakefile", str(ROOT / "Snakefile"), *options.rest]
+    # Our profile turns off safeguards that a user's own rules need.
+    has_snakefile = any(word.startswith(("-s", "--snakefile")) for word in options.rest)
+    is_unsafe = has_snakefile and workflow_profile.samefile(ROOT / own_profile)
+    arguments += ["--workflow-profile", "none" if is_unsafe else str(workflow_profile)]
+    return [*arguments, "--snakefile", str(SNAKEFILE), *options.rest]

@@ -42,10 +42,15 @@ def named_files() -> list[str]:
     return list(filter(None, os.environ.get(CONFIG_FILES, "").split(os.pathsep)))
 
 
-def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) -> Config:
+def config_paths(files: Sequence[Path | str]) -> list[Path]:
     """Without `files`: the working directory's config.yaml, or else the default experiments."""
     local = Path("config.yaml")
-    paths = [locate(str(file)) for file in files] or [local if local.exists() else ROOT / local]
+    return [locate(str(file)) for file in files] or [local if local.exists() else ROOT / local]
+
+
+def load_config(files: Sequence[Path | str] = (), overrides: Raw | None = None) -> Config:
+    """Read and validate the config. Later files override earlier ones."""
+    paths = config_paths(files)
     raw: Raw = {}
     for layer in [*(_mapping(read_yaml(path), str(path)) for path in paths), overrides or {}]:
         raw = merged(raw, layer)
@@ -69,7 +74,7 @@ def merged(base: Raw, over: Raw) -> Raw:
 
 
 def parse_config(raw: Raw) -> Config:
-    known = ("experiments", "seed", *field_types(RunSettings))
+    known = ("experiments", "seed", "user", *field_types(RunSettings))
     for key in raw:
         if key not in known and not str(key).startswith("_"):
             raise InputError(f"{key}: unknown key; {suggest(str(key), known)}")

@@ -43,6 +43,11 @@ class Publication:
             if ownership.store_of(name)
         )
 
+    def is_users(self, name: str) -> bool:
+        """Whether something has this name that is not a copy as it was published."""
+        path = self.folder / name
+        return os.path.lexists(path) and not ownership.holds(path, self.copies.get(name, []))
+
     def update(self, copies: dict[str, Path], stores: dict[str, Path]) -> Iterator[str]:
         """Replace what was published with these files and stores, and yield notes for the user."""
         self._adopt_unlisted_links(stores)
@@ -103,7 +108,7 @@ class Publication:
     def _clear(self, name: str) -> Iterator[str]:
         """Move what is not ours from this name, unless it is a corrected TextGrid."""
         path = self.folder / name
-        if not os.path.lexists(path) or ownership.holds(path, self.copies[name]):
+        if not self.is_users(name):
             return
         if path.suffix == ".TextGrid" and path.is_file():
             yield f"note: {path} has been edited, so it is kept as it is"

@@ -6,21 +6,28 @@ import json
 import logging
 import math
 import os
+import re
 import shlex
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial, reduce
+from itertools import product
 from typing import Any, NoReturn, TextIO
 
+import yaml
 from snakemake.io import ancient
 
 from phonotrace.errors import InputError
 from phonotrace.interrupts import exit_interrupted, on_interrupt
 from phonotrace.plan import jobs
-from phonotrace.plan.config import load_config, named_files
-from phonotrace.plan.jobs import CACHE, Cost, Job
+from phonotrace.plan.config import config_paths, load_config, merged, named_files
+from phonotrace.plan.jobs import CACHE, RESULTS, Cost, Job
 from phonotrace.plan.launch import start_server, stop_jobs
+from phonotrace.plan.publication import Publication
 from phonotrace.plan.workflow import Plan, failures
+from phonotrace.plan.yaml_files import read_yaml
 
 _LIBRARY_MEGABYTES = 400
 
@@ -35,35 +42,76 @@ class Rules:
     The Snakemake that a cluster job starts plans nothing: it reads the first one's orders.
     """
 
-    # Ctrl-C is for the run, which then stops its jobs; a Python that got it while starting would
-    # print a traceback. With -P, no file in the working directory can stand in for a library.
-    command = (
-        f"trap '' INT; {shlex.quote(sys.executable)} -P -m phonotrace.stages "
-        "{rule} {wildcards.key} {threads} {log:q}"
-    )
-
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, included: bool) -> None:
         self._workflow = workflow
+        self.included = included
         self._pending: list[Job] | None = None
         self._interrupted = False
+        self.resources = {"mem_mb": self.megabytes, "runtime": self.minutes, "processes": 1}
+        # Snakemake lists the command line's files first, though they override a Snakefile's.
+        given = workflow.config_settings.configfiles
+        self._known_files = len(workflow.configfiles)
+        self._files = [*workflow.configfiles[len(given) :], *(given or named_files())]
+        self._overrides = dict(workflow.config_settings.config or {})
+        # Snakemake tells a Snakefile nothing of --delete-all-output, which may be abbreviated.
+        self._deleting = any(word.startswith("--delete-a") for word in sys.argv)
         if not workflow.is_main_process:
             return
-        self.handle_interrupts()
-        settings = workflow.config_settings
+        on_interrupt(self._stop)
         try:
-            self.plan = Plan(
-                load_config(settings.configfiles or named_files(), dict(settings.config or {}))
-            )
+            self.plan = Plan(load_config(self._files, self._overrides))
         except (InputError, OSError) as error:
             sys.exit(f"error: {error}")
-        # Snakemake deletes only the markers, and tells a Snakefile nothing of it.
-        if "--delete-all-output" in sys.argv:
+        # Snakemake deletes only the markers.
+        if self._deleting:
             marked = [job for job in self.plan.jobs.values() if job.marker.exists()]
             atexit.register(self.plan.delete, (job for job in marked if not job.marker.exists()))
 
-    def handle_interrupts(self) -> None:
-        """This is called again once the scheduler has set its own handler for SIGTERM."""
+    def name(self, rule: str) -> str:
+        """A rule's name, which has a prefix in a user's workflow so that theirs cannot clash."""
+        return f"phonotrace_{rule}" if self.included else rule
+
+    def command(self, stage: str) -> str:
+        """The shell command of a stage's rule."""
+        # Ctrl-C is for the run, which then stops its jobs; a Python that got it while starting
+        # would print a traceback. With -P, no file in the working directory can pass for a library.
+        python = f"trap '' INT; {shlex.quote(sys.executable)} -P"
+        return f"{python} -m phonotrace.stages {stage} {{wildcards.job_key}} {{threads}} {{log:q}}"
+
+    def user_settings(self) -> Any:
+        """What the config has under `user`, with YAML's usual types where ours are left as text."""
+        paths = [path for path in config_paths(self._files) if "user" in (read_yaml(path) or {})]
+        layers = [read_yaml(path, yaml.SafeLoader) for path in paths]
+        return reduce(merged, [*layers, self._overrides]).get("user") or {}
+
+    def table_pattern(self, *names: str) -> str:
+        """A regular expression for EXPERIMENT/NAME, which no other file in results/ matches."""
+        experiments = self.plan.experiments if self._workflow.is_main_process else {}
+        tables = "|".join(
+            re.escape(f"{experiment}/{name}")
+            for experiment, name in product(experiments, names)
+            # Snakemake would delete an edited table if it were an output.
+            if not (self._deleting and Publication(RESULTS / experiment).is_users(name))
+        )
+        return tables or "(?!)"  # an empty pattern would be taken for no constraint
+
+    def start(self) -> None:
+        self._refuse_unsafe_workflow()
+        # The scheduler has by now set its own handler for SIGTERM.
         on_interrupt(self._stop)
+
+    def _refuse_unsafe_workflow(self) -> None:
+        workflow = self._workflow
+        if len(workflow.configfiles) > self._known_files:
+            sys.exit("error: put `configfile:` before the `include:` of phonotrace's Snakefile")
+        ours = set(map(self.name, (*jobs.STAGES, "publish", "table", "all")))
+        settings = workflow.execution_settings
+        has_our_profile = settings.ignore_incomplete and not settings.lock
+        if has_our_profile and any(rule.name not in ours for rule in workflow.rules):
+            sys.exit(
+                "error: phonotrace's profiles/default turns off the lock and the check for "
+                "unfinished files, which your own rules need; add `--workflow-profile none`"
+            )
 
     def _stop(self, number: int) -> NoReturn:
         self._interrupted = True
@@ -75,7 +123,8 @@ class Rules:
 
     def finish(self) -> None:
         print(self.plan.summary())
-        # Snakemake's scheduler leaves timers running, which would delay the exit by a second.
+        # Snakemake's limit on the rate of jobs, which no option turns off, leaves timers running.
+        # They would delay the exit by a second.
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
@@ -88,30 +137,39 @@ class Rules:
         self._begin()
         return [str(job.marker) for job in self.plan.jobs.values()]
 
-    def inputs(self, wildcards: Any) -> list[str]:
-        """The markers of a job's inputs.
+    def made_by(self, *stages: str) -> Callable[[Any], list[str]]:
+        """An input function, for the markers of those inputs of a job that these stages make."""
+        return partial(self._inputs, stages)
 
-        Keys make their times irrelevant, so they are `ancient`. Those of forced jobs are not,
-        because Snakemake reruns nothing downstream of an ancient file.
-        """
+    def _inputs(self, stages: tuple[str, ...], wildcards: Any) -> list[str]:
         self._begin()
-        roles = self._needs(wildcards.key)[0].values()
-        markers = dict.fromkeys(
-            str(CACHE / name / jobs.MARKER) for names in roles for name in names
-        )
-        forced = self._workflow.dag.forcefiles
-        return [marker if marker in forced else ancient(marker) for marker in markers]
+        roles = self._needs(wildcards.job_key)[0].values()
+        names = dict.fromkeys(name for role in roles for name in role)
+        wanted = (name for name in names if name.partition("/")[0] in stages)
+        return [self._as_input(str(CACHE / name / jobs.MARKER)) for name in wanted]
+
+    def publication(self, wildcards: Any) -> str:
+        """The marker of the job that publishes a table."""
+        self._begin()
+        return self._as_input(str(self.plan.experiments[wildcards.table.partition("/")[0]].marker))
+
+    def _as_input(self, marker: str) -> str:
+        """Keys make the times of markers irrelevant, so they are `ancient`.
+
+        Those of forced jobs are not, because Snakemake reruns nothing downstream of such a file.
+        """
+        return marker if marker in self._workflow.dag.forcefiles else ancient(marker)
 
     def threads(self, wildcards: Any) -> int:
-        wanted = self._needs(wildcards.key)[1].threads
+        wanted = self._needs(wildcards.job_key)[1].threads
         return min(wanted, usable_cores()) if self._workflow.local_exec else wanted
 
     def megabytes(self, wildcards: Any, attempt: int) -> int:
-        estimate = _LIBRARY_MEGABYTES + 1.5 * self._needs(wildcards.key)[1].megabytes
+        estimate = _LIBRARY_MEGABYTES + 1.5 * self._needs(wildcards.job_key)[1].megabytes
         return _for_attempt(estimate, attempt)
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
-        return _for_attempt(10 + 5 * self._needs(wildcards.key)[1].seconds / 60, attempt)
+        return _for_attempt(10 + 5 * self._needs(wildcards.job_key)[1].seconds / 60, attempt)
 
     def _begin(self) -> None:
         """Tell Snakemake which jobs have to run and, only if it will run them, prepare them.
@@ -124,11 +182,13 @@ class Rules:
         will_run = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
         try:
             if will_run:
+                self._refuse_unsafe_workflow()
                 self._lock = _shared_lock()
             self._pending, again = self._choose()
-            # A damaged job still has its marker, which a dry run may not delete.
-            markers = (job.marker for job in self._pending if job.marker.exists())
-            workflow.dag.forcefiles.update(map(str, markers))
+            # A damaged job still has its marker, which a dry run may not delete. And Snakemake
+            # would not publish again for the sake of a table that exists, however stale.
+            forced = (job for job in self._pending if job.marker.exists() or job.stage == "publish")
+            workflow.dag.forcefiles.update(str(job.marker) for job in forced)
             if will_run:
                 self.plan.prepare(self._pending, again)
         except OSError as error:
@@ -146,7 +206,9 @@ class Rules:
         rules = {rule.name for rule in dag.forcerules}
         every = self.plan.jobs.values()
         forced = [
-            job.key for job in every if job.stage in rules or str(job.marker) in dag.forcefiles
+            job.key
+            for job in every
+            if self.name(job.stage) in rules or str(job.marker) in dag.forcefiles
         ]
         again = {job.key for job in self.plan.with_downstream(forced)}
         unfinished = [job for job in every if not self.plan.is_done(job)]

@@ -22,9 +22,9 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_document(node)
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path, loader: type[yaml.SafeLoader] = _TextLoader) -> Any:
     try:
-        return yaml.load(read_text(path).replace("\xa0", " "), _TextLoader)
+        return yaml.load(read_text(path).replace("\xa0", " "), loader)
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply; flatten them") from None
     except _Refusal as error:
