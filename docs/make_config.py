@@ -34,7 +34,7 @@ experiments:
 - A key that no run would use, such as `decoder` outside `task: continuous`, is refused.
 - Experiments and models name files. They may be in any script, but must differ in more than case.
 - A model's `features` override the experiment's. A model named for a kind needs no `kind`.
-- `kind: package.module:Class` runs [your own model](plugins.md), whose keys are its keywords.
+- `kind: package.module:Class` runs [your own model](extending.md), whose keys are its keywords.
 - Paths are relative to the working directory. `bundled:NAME` is a file of the shipped `data/`.
 - Values are read as text first, so `yes`, `no` and `010` stay labels.
 - The top-level key `user` holds settings for [your own rules](extending.md#your-own-rules).
