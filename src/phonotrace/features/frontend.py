@@ -7,7 +7,6 @@ from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
-import scipy.fft
 import soxr
 
 from phonotrace.errors import InputError
@@ -18,8 +17,6 @@ from phonotrace.numerics.jit import remembered
 
 _FULL_SCALE = 32768
 _FRAMES_A_BATCH = 1024
-# This many frames and their spectra fit in a core's own cache.
-_FRAMES_PER_FFT = 128
 # Just under the rounding noise of 16-bit audio, so that digital silence stays finite.
 _ENERGY_FLOOR = np.float32(0.01)
 _NOISE_QUANTILE, _LEAST_KEPT = 0.1, 0.1
@@ -154,12 +151,7 @@ class FrontEnd(FrontEndSettings):
         centres = np.clip(np.floor(times * self.rate + 1e-6), 0, np.repeat(sizes, lengths))
         origins = ragged.starts_of(sizes + 2 * margin) + margin - self._width // 2
         starts = centres.astype(int) + np.repeat(origins, lengths)
-        energies = np.empty((len(starts), len(self.filter_bank)), np.float32)
-        for first in range(0, len(starts), _FRAMES_PER_FFT):
-            rows = slice(first, first + _FRAMES_PER_FFT)
-            frames = kernel.windowed(samples, starts[rows], self._window, self._fft_size)
-            parts = scipy.fft.rfft(frames).view(np.float32)
-            energies[rows] = np.square(parts, out=parts) @ self._squares_to_filters
+        energies: np.ndarray = kernel.filter_energies(samples, starts, *self._tables)
         return energies
 
     @property
@@ -188,13 +180,18 @@ class FrontEnd(FrontEndSettings):
         return inverse * scales[:, None]
 
     @cached_property
-    def _window(self) -> np.ndarray:
-        return (np.hamming(self._width) * _FULL_SCALE).astype(np.float32)
-
-    @cached_property
-    def _squares_to_filters(self) -> np.ndarray:
-        """The filter bank (part, filter) for a spectrum's squared real and imaginary parts."""
-        return np.ascontiguousarray(self.filter_bank.T.repeat(2, axis=0), np.float32)
+    def _tables(self) -> tuple[np.ndarray, ...]:
+        points = self._fft_size // 2
+        bits = points.bit_length() - 1
+        angles = np.pi * np.arange(points + 1) / points
+        return (
+            (np.hamming(self._width) * _FULL_SCALE).astype(np.float32),
+            np.array([int(f"{i:0{bits}b}"[::-1], 2) for i in range(points)]),
+            np.cos(angles).astype(np.float32),
+            np.sin(angles).astype(np.float32),
+            self.filter_bank,
+            np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in self.filter_bank]),
+        )
 
 
 def resample(signal: np.ndarray, rate: int, target: int) -> np.ndarray:
