@@ -158,3 +158,13 @@ def test_a_turn_that_is_tiny_or_silent_is_placed(corpus, text, seconds, tmp_path
     assert [word.label for word in found.words] == [text]
     assert turn.start <= found.words[0].start < found.words[0].end <= turn.end
     assert len(other.words) == 5
+
+
+def test_no_word_strays_into_padding_that_training_never_met(corpus, tmp_path):
+    utterances, root, _ = corpus
+    aligner = Aligner(method="retrained").fit(utterances[:20], root)
+    for each in utterances:
+        signal, rate = soundfile.read(root / each.path)
+        path = wav(tmp_path / "padded.wav", np.pad(signal, 5 * rate), rate)
+        words = aligner.align_file(path, each.text).words
+        assert 4.9 < words[0].start < words[-1].end < 5.1 + each.duration

@@ -40,8 +40,12 @@ def tokens_of(text):
     return [((word(each),),) for each in text.split()]
 
 
+def best_path(tokens, frames):
+    return paths.best_paths(ToyModel(), [tokens], frames, np.array([len(frames)]))[0]
+
+
 def aligned(tokens, frames):
-    path = paths.best_path(ToyModel(), tokens, frames)
+    path = best_path(tokens, frames)
     return Alignment.of(path, path.edges / 6)
 
 
@@ -94,10 +98,10 @@ def test_a_beam_over_blocks_finds_what_an_exhaustive_search_does(unspoken, monke
     spoken = words[:50] + words[50 + unspoken :]
     frames = frames_of(" ".join([*spoken[:120], "lkjihgfedcba" * 3, *spoken[120:]]), contrast=7)
     tokens = tokens_of(" ".join(words))
-    pruned = paths.best_path(ToyModel(), tokens, frames)
+    pruned = best_path(tokens, frames)
     monkeypatch.setattr(paths, "_EXHAUSTIVE_CELLS", np.inf)
     monkeypatch.setattr(paths, "_FRAMES_PER_BLOCK", len(frames))
-    exact = paths.best_path(ToyModel(), tokens, frames)
+    exact = best_path(tokens, frames)
     assert pruned.phones == exact.phones
     assert pruned.edges.tolist() == exact.edges.tolist()
     known = pruned.units >= 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from phonotrace import listening, persistence
 from phonotrace.alignment import boundaries, trained
-from phonotrace.alignment.background import clean_frames
+from phonotrace.alignment.background import clean_frames, plainly_silent
 from phonotrace.alignment.boundaries import BoundaryModel
 from phonotrace.alignment.english import EnglishModel
 from phonotrace.alignment.gaps import judged_by_loudness
@@ -217,13 +217,14 @@ class Aligner:
         model = self._model
         transcripts = self._transcripts(batch)
         heard, lengths = self._frames(model.front_end, batch, root)
+        silent = plainly_silent(model.front_end, heard, lengths)
         frames = model.prepare(heard, lengths)
-        paths = best_paths(model, transcripts, frames, lengths)
+        paths = best_paths(model, transcripts, frames, lengths, silent=silent)
         if (
             self.phone_model
             and (moved := self.phone_model.adapted(frames, lengths, paths)) is not None
         ):
-            paths = best_paths(model, transcripts, moved, lengths)
+            paths = best_paths(model, transcripts, moved, lengths, silent=silent)
         return [
             judged_by_loudness(path, model.front_end, own) if isinstance(path, Path) else path
             for path, own in zip(paths, ragged.split(heard, lengths), strict=True)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter, uniform_filter1d
 
 from phonotrace import listening
 from phonotrace.corpora.utterance import Utterance
@@ -25,6 +25,8 @@ _LEAST_FILLING = 1e-5
 _VOWEL_DECIBELS = 25
 # Consonants lie within this many seconds of a vowel.
 _CONSONANT_SECONDS = 0.15
+# The level of speech changes by more than this many decibels within this many seconds.
+_STEADY_DECIBELS, _STEADY_SECONDS = 5, 0.3
 # Less sound than this may be a single word, with no moment in which to measure the noise.
 _LEAST_SECONDS = 1.0
 # Spectral subtraction removes this many times the noise, because the noise fluctuates.
@@ -37,8 +39,10 @@ _NOISE_FRAMES = 5
 _NOISE_QUANTILE = 0.05
 # An even sample of this many frames gives that quantile well enough.
 _MOST_NOISE_SAMPLES = 50_000
-# Steady padding stays below this many times its least power.
-_PADDING_RANGE = 2.5
+# Steady noise stays below this many times its least power, and fills this share of the frames.
+_STEADY_RANGE, _LEAST_NOISE_SHARE = 2.5, 0.2
+# Padding has at most a tenth of the power of the noise that it surrounds.
+_PADDING_RATIO = 10
 # Frames and bands over which power is averaged before it is compared with the noise.
 _SMOOTHING = (3, 5)
 
@@ -90,6 +94,18 @@ def near_speech(front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) ->
     )
 
 
+def plainly_silent(front_end: FrontEnd, frames: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Which frames of stacked utterances are far from speech, and steadier than speech ever is."""
+    levels = front_end.level(frames[:, : front_end.n_static])
+    window = round(_STEADY_SECONDS / front_end.hop)
+    ranges = [
+        maximum_filter1d(own, window) - minimum_filter1d(own, window)
+        for own in ragged.split(levels, lengths)
+    ]
+    steady = np.concatenate(ranges) < _STEADY_DECIBELS * LOG_POWER_PER_DECIBEL
+    return steady & ~near_speech(front_end, frames, lengths)
+
+
 def _is_loud(levels: np.ndarray) -> np.ndarray:
     """Divide the frames into a quiet and a loud class by Otsu's method."""
     ordered = np.sort(levels).astype(float)
@@ -124,6 +140,14 @@ def _noise(power: np.ndarray, near: np.ndarray) -> np.ndarray:
     step = len(power) // _MOST_NOISE_SAMPLES + 1
     smooth = smooth[::step]
     total = smooth.sum(axis=1)
+    floor = np.quantile(total, _NOISE_QUANTILE)
+    above_floor = total > _STEADY_RANGE * floor
     # The loudest sound may be music, so quieter speech that is not `near` it counts as well.
-    above_padding = total > _PADDING_RANGE * np.quantile(total, _NOISE_QUANTILE)
-    return np.quantile(smooth[near[::step] | above_padding], _NOISE_QUANTILE, axis=0)
+    measured = near[::step] | above_floor
+    if above_floor.any():
+        # If the rest has a steady floor of its own, far higher, then the lower one is padding.
+        second_floor = np.quantile(total[above_floor], _NOISE_QUANTILE)
+        is_steady = np.mean(total[above_floor] < _STEADY_RANGE * second_floor) > _LEAST_NOISE_SHARE
+        if is_steady and second_floor > _PADDING_RATIO * floor:
+            measured = above_floor
+    return np.quantile(smooth[measured], _NOISE_QUANTILE, axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,6 +38,8 @@ _CATCH_ALL_MARGIN = 4.0
 _FIT_TOLERANCE = 1.0
 # A comment or untranscribed sound may hold silence, but leaves any at its ends to a pause.
 _INNER_SILENCE_COST = 0.5
+# In plain silence, a phone fits at least this much worse than a pause.
+_SILENT_COST = 2.0
 
 
 class AcousticModel(Protocol):
@@ -53,6 +55,13 @@ class AcousticModel(Protocol):
     def units(self, left: str, phone: str, right: str, place: int) -> Sequence[int]: ...
     def stays(self, units: np.ndarray) -> np.ndarray: ...
     def scores(self, frames: np.ndarray, units: np.ndarray) -> np.ndarray: ...
+
+
+class Sound(NamedTuple):
+    """One utterance, as the search hears it."""
+
+    frames: np.ndarray
+    silent: np.ndarray  # the frames that are a pause, whatever the model makes of them
 
 
 @dataclass
@@ -82,11 +91,14 @@ def best_paths(
     frames: np.ndarray,
     lengths: np.ndarray,
     *,
+    silent: np.ndarray | None = None,
     untranscribed: bool = True,
 ) -> list[Path | InputError]:
     """For each of the stacked utterances, the best path or why there is none."""
     paths: list[Path | InputError] = []
-    for tokens, own in zip(transcripts, ragged.split(frames, lengths), strict=True):
+    silent = np.zeros(len(frames), bool) if silent is None else silent
+    sounds = map(Sound, ragged.split(frames, lengths), ragged.split(silent, lengths))
+    for tokens, own in zip(transcripts, sounds, strict=True):
         try:
             paths.append(best_path(model, tokens, own, untranscribed=untranscribed))
         except InputError as error:
@@ -95,11 +107,12 @@ def best_paths(
 
 
 def best_path(
-    model: AcousticModel, tokens: Sequence[Token], frames: np.ndarray, *, untranscribed: bool = True
+    model: AcousticModel, tokens: Sequence[Token], sound: Sound, *, untranscribed: bool = True
 ) -> Path:
     """With `untranscribed`, the path may pass over sound that the transcript leaves out."""
     if not tokens:
         raise InputError("its transcript has no words")
+    frames = sound.frames
     lattice = Lattice.of(tokens, untranscribed=untranscribed)
     if STATES * (lattice.depths[-1] - 1) > len(frames):
         seconds = len(frames) * model.front_end.hop
@@ -110,9 +123,9 @@ def best_path(
     built = network.build(lattice, model.units, model.stays)
     small = len(frames) * len(built.graph.columns) < _EXHAUSTIVE_CELLS
     for assumed_fit, beam in [(0.0, np.inf)] if small else _ATTEMPTS:
-        if path := _search(model, built, frames, assumed_fit - _CATCH_ALL_MARGIN, beam):
-            return _revised(path, model, built, frames, assumed_fit, beam)
-    if path := _search(model, _hurried(built), frames, _WORST_FIT, beam):
+        if path := _search(model, built, sound, assumed_fit - _CATCH_ALL_MARGIN, beam):
+            return _revised(path, model, built, sound, assumed_fit, beam)
+    if path := _search(model, _hurried(built), sound, _WORST_FIT, beam):
         return path
     raise InputError("its transcript cannot be fitted to it; check that the two belong together")
 
@@ -121,7 +134,7 @@ def _revised(
     path: Path,
     model: AcousticModel,
     built: Network,
-    frames: np.ndarray,
+    sound: Sound,
     assumed_fit: float,
     beam: float,
 ) -> Path:
@@ -131,23 +144,25 @@ def _revised(
     if left_out.any() and path.fit < least_fit:
         # Loud music or another voice has pulled the mean that normalisation took from the words.
         spoken = path.in_words & ~left_out
-        moved = frames + (frames[spoken | left_out].mean(axis=0) - frames[spoken].mean(axis=0))
+        shift = sound.frames[spoken | left_out].mean(axis=0) - sound.frames[spoken].mean(axis=0)
+        moved = sound._replace(frames=sound.frames + shift)
         again = _search(model, built, moved, assumed_fit - _CATCH_ALL_MARGIN, beam)
         if again and again.fit > path.fit:
             path = again
-            frames = moved
+            sound = moved
     fit = min(path.fit, 0.0)
     # Where even the right words fit poorly, the catch-all may have taken their sound.
     if ((path.units < 0).any() and fit < least_fit) or fit > assumed_fit + _FIT_TOLERANCE:
-        return _search(model, built, frames, fit - _CATCH_ALL_MARGIN, beam) or path
+        return _search(model, built, sound, fit - _CATCH_ALL_MARGIN, beam) or path
     return path
 
 
 def _search(
-    model: AcousticModel, built: Network, frames: np.ndarray, catch_all_fit: float, beam: float
+    model: AcousticModel, built: Network, sound: Sound, catch_all_fit: float, beam: float
 ) -> Path | None:
     """The best path, unless the beam lost all that reach the transcript's end."""
     graph = built.graph
+    frames = sound.frames
     search = Search(graph, beam)
     shallowest_ahead = np.minimum.accumulate(built.depths[::-1])[::-1]
     live = np.zeros(1, int)
@@ -161,7 +176,7 @@ def _search(
         last = np.searchsorted(shallowest_ahead, deepest, side="right")
         columns = np.unique(graph.columns[first * STATES : last * STATES])
         scores = np.empty((len(rows), len(built.units)), np.float32)
-        scores[:, columns] = _fits(model, frames[rows], built.units[columns], catch_all_fit)
+        scores[:, columns] = _fits(model, sound, rows, built.units[columns], catch_all_fit)
         search.advance(scores)
         live = search.live_states // STATES
         leading[rows] = graph.columns[search.leading_states(len(rows))]
@@ -171,7 +186,7 @@ def _search(
         return None
     for rows in _in_blocks(np.flatnonzero(graph.columns[states] != leading)):
         units, places = np.unique(built.units[graph.columns[states[rows]]], return_inverse=True)
-        fits[rows] = _fits(model, frames[rows], units, catch_all_fit)[np.arange(len(rows)), places]
+        fits[rows] = _fits(model, sound, rows, units, catch_all_fit)[np.arange(len(rows)), places]
     return _path_through(built, states, fits)
 
 
@@ -207,15 +222,19 @@ def _hurried(built: Network) -> Network:
 
 
 def _fits(
-    model: AcousticModel, frames: np.ndarray, units: np.ndarray, catch_all_fit: float
+    model: AcousticModel, sound: Sound, rows: np.ndarray, units: np.ndarray, catch_all_fit: float
 ) -> np.ndarray:
     """Log likelihoods (frame, unit), less the best that any phone gives each frame."""
     pause = np.array(model.units(PAUSE, PAUSE, PAUSE, ALONE))
     wanted = np.unique(np.maximum(np.r_[units, pause, model.rivals], 0))
-    scores = model.scores(frames, wanted)
+    scores = model.scores(sound.frames[rows], wanted)
     scores -= scores[:, np.searchsorted(wanted, model.rivals)].max(axis=1, keepdims=True)
     silence = scores[:, np.searchsorted(wanted, pause)].max(axis=1, keepdims=True)
     scores = np.maximum(scores[:, np.searchsorted(wanted, units)], _WORST_FIT)
+    # Padding may be unlike anything that the model was trained on, and so best fit any phone.
+    silent = sound.silent[rows]
+    scores[silent] = np.where(np.isin(units, pause), 0, np.minimum(scores[silent], -_SILENT_COST))
+    silence[silent] = 0
     scores[:, units == CATCH_ALL_UNIT] = catch_all_fit
     scores[:, units == ANY_SOUND_UNIT] = np.maximum(silence - _INNER_SILENCE_COST, catch_all_fit)
     return scores
